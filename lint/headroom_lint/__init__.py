@@ -1,0 +1,1 @@
+"""The `kube-headroom` command: files in, reports and fixes out. Not a public API."""

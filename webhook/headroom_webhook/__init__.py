@@ -1,0 +1,1 @@
+"""The `kube-headroom-webhook` command: admission reviews in, verdicts out. Not a public API."""
