@@ -1,0 +1,1 @@
+"""Finding and reading files, and turning their documents into objects."""

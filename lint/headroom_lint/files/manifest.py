@@ -1,0 +1,129 @@
+"""The Kubernetes objects in one file or stream."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from headroom_lint.files.near_misses import near_miss
+from headroom_lint.files.templates import is_chart_template, is_template
+from headroom_lint.spots import SourceText, Spot
+from headroom_rules.findings import Location
+from headroom_rules.objects import Path, Resource, is_placeholder
+from headroom_rules.reading.documents import Document, read_documents
+
+NOT_KUBERNETES = "not Kubernetes"
+UNRENDERED = "unrendered template"
+
+_TEMPLATE_VERSIONS = ("template.openshift.io/v1", "v1")
+
+
+class Written(NamedTuple):
+    """The `source` of an object read from text. Any source has `file` and `spot`."""
+
+    text: SourceText
+    document: Document
+    prefix: Path  # from the document's root, for an item of a List or a Template
+
+    @property
+    def file(self) -> str:
+        return self.text.name
+
+    def spot(self, path: Path, location: Location) -> Spot:
+        return self.text.spot(self.document, self.prefix + path, location)
+
+
+class Flaw(NamedTuple):
+    """Why a file, or a document in it, could not be read."""
+
+    cause: str
+    spot: Spot
+
+
+class Manifest:
+    """`path` is None for a stream. `skipped` is the reason when nothing in it is checked."""
+
+    __slots__ = ("flaws", "fragment", "name", "path", "resources", "skipped", "text")
+
+    def __init__(self, name: str, text: str = "", path: str | None = None, *, fragment: bool = False) -> None:
+        self.name = name
+        self.path = path
+        self.text = SourceText(name, text, path)
+        self.fragment = fragment or "\n#@ " in text  # ytt fills in what looks absent
+        self.resources: list[Resource] = []
+        self.flaws: list[Flaw] = []
+        self.skipped: str | None = None
+        if text:
+            self._read(text)
+        if not self.resources and not self.flaws:
+            self.skipped = self.skipped or NOT_KUBERNETES
+
+    @classmethod
+    def unreadable(cls, name: str, cause: str) -> Manifest:
+        manifest = cls(name)
+        manifest.skipped = None
+        manifest.flaws.append(Flaw(cause, Spot(name)))
+        return manifest
+
+    def _read(self, text: str) -> None:
+        if "kind" not in text and "Kind" not in text and "apiVersion" not in text:
+            return
+        documents = [] if is_chart_template(self.path, text) else read_documents(text)
+        if (not documents and "{{" in text) or is_template(text, documents):
+            self.skipped = UNRENDERED
+            return
+        for document in documents:
+            if document.error is None:
+                self._add(document, document.value, ())
+            elif "apiVersion" in text:
+                self.flaws.append(Flaw(document.error.cause, self.text.point(document.error.offset)))
+
+    def _add(self, document: Document, value: Any, prefix: Path) -> None:
+        if isinstance(value, list) and not prefix:
+            # Jsonnet and jq print a bare array of objects.
+            for index, item in enumerate(value):
+                if isinstance(item, dict) and "apiVersion" in item and "metadata" in item:
+                    self._add(document, item, (index,))
+        if not isinstance(value, dict):
+            return
+        if "sops" in value:
+            from headroom_lint.files.substitution import without_ciphertext
+
+            value = without_ciphertext(value)
+        api_version, kind = value.get("apiVersion"), value.get("kind")
+        slip = near_miss(value)
+        if slip and not self.fragment:
+            self._flaw(slip.cause, document, (*prefix, slip.key))
+        elif not (isinstance(api_version, str) and isinstance(kind, str)) or is_placeholder(kind):
+            return
+        elif kind == "List" or (kind.endswith("List") and "items" in value):
+            self._add_members(document, value.get("items"), (*prefix, "items"), value)
+        elif kind == "Template" and api_version in _TEMPLATE_VERSIONS:
+            from headroom_lint.files.substitution import with_parameters
+
+            objects = with_parameters(value.get("objects"), value.get("parameters"))
+            self._add_members(document, objects, (*prefix, "objects"))
+        else:
+            depth = len(prefix)
+            repeats = tuple(path[depth:] for path in document.repeats if path[:depth] == prefix)
+            source = Written(self.text, document, prefix)
+            self.resources.append(Resource(value, source=source, fragment=self.fragment, repeats=repeats))
+
+    def _add_members(
+        self, document: Document, members: Any, prefix: Path, holder: dict[str, Any] | None = None
+    ) -> None:
+        if not isinstance(members, list):
+            if members is not None and not is_placeholder(members):
+                self._flaw(f"{prefix[-1]} must be a list", document, prefix)
+            return
+        # The API server leaves the kind out of the items of a typed list.
+        item_kind = holder["kind"].removesuffix("List") if holder else ""
+        for index, member in enumerate(members):
+            if isinstance(member, dict) and holder and item_kind and "kind" not in member:
+                member = {"apiVersion": holder["apiVersion"], "kind": item_kind, **member}
+            if isinstance(member, dict):
+                self._add(document, member, (*prefix, index))
+            elif member is not None and not is_placeholder(member):
+                self._flaw("this item must be an object", document, (*prefix, index))
+
+    def _flaw(self, cause: str, document: Document, path: Path) -> None:
+        self.flaws.append(Flaw(cause, self.text.point(self.text.offset(document, path))))

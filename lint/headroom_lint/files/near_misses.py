@@ -1,0 +1,71 @@
+"""Documents that were meant to be objects that we check, but would be skipped for a slip in their header."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from headroom_rules import kinds
+from headroom_rules.objects import is_placeholder
+from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
+from headroom_rules.wording import nearest, quoted
+
+
+class NearMiss(NamedTuple):
+    key: str
+    cause: str
+
+
+_CHECKED = [*WORKLOAD_KINDS, *(kind.key for kind in vars(kinds).values() if isinstance(kind, kinds.Kind))]
+_GROUPS: dict[str, list[str]] = {}
+for _group, _kind in _CHECKED:
+    _GROUPS.setdefault(_kind, []).append(_group)
+# Real kinds that resemble a checked one, or that are so common that looking further would be a waste.
+_INNOCENT = {("", "Service"), ("", "ServiceAccount"), ("", "Secret"), ("", "Namespace"), ("", "List"), *_CHECKED}
+_BUILT_IN_GROUPS = ("", "apps", "app", "batch", "extensions", "policy", "core", "autoscaling")
+
+
+def near_miss(document: dict[str, Any]) -> NearMiss | None:
+    api_version, kind = document.get("apiVersion"), document.get("kind")
+    if isinstance(api_version, str) and isinstance(kind, str):
+        return None if is_placeholder(api_version) else _misnamed(api_version.rpartition("/")[0], kind)
+    return _headless(document)
+
+
+@cache
+def _misnamed(group: str, kind: str) -> NearMiss | None:
+    if (group, kind) in _INNOCENT or kind.endswith("List"):
+        return None
+    if kind in _GROUPS:
+        # A custom resource may share a kind's name, so only a built-in or misspelt group is a slip.
+        groups = _GROUPS[kind]
+        if kind != "Service" and (group.lower() in _BUILT_IN_GROUPS or nearest(group, groups, cutoff=0.95)):
+            return NearMiss("apiVersion", f"there is no {kind} in the API group {quoted(group)}; {_home(groups[0])}")
+        return None
+    in_group = [name for known_group, name in _CHECKED if known_group == group]
+    meant = nearest(kind, in_group, cutoff=0.87) if in_group else None
+    if meant is None:
+        return None
+    cause = "kinds are case-sensitive" if meant.lower() == kind.lower() else "there is no such kind"
+    return NearMiss("kind", f'kind {quoted(kind)} should be "{meant}": {cause}')
+
+
+def _home(group: str) -> str:
+    return f'it is in "{group}"' if group else "its apiVersion is v1"
+
+
+def _headless(document: dict[str, Any]) -> NearMiss | None:
+    spelt = {key.lower().strip("\ufeff\u200b ").replace("_", "").replace("-", ""): key for key in document}
+    api_version, kind = (document.get(spelt.get(name, "")) for name in ("apiversion", "kind"))
+    # Helm values often have a `kind` of their own, and Chart.yaml an `apiVersion`.
+    if not isinstance(document.get("metadata"), dict) or not (kind is None or str(kind) in _GROUPS):
+        return None
+    if kind is None and not (str(api_version).rpartition("/")[0] in ("apps", "batch") and "spec" in document):
+        return None
+    for name in ("apiVersion", "kind"):
+        written = spelt.get(name.lower())
+        if written is None:
+            return NearMiss("metadata", f"the object has no {name}")
+        if written != name:
+            return NearMiss(written, f'the key {quoted(written)} should be "{name}"')
+        if not isinstance(document[name], str):
+            return NearMiss(name, f"{name} must be a string")
+    return None

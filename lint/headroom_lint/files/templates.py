@@ -1,0 +1,37 @@
+"""Tells an unrendered template, which is skipped, from a broken manifest, which is reported."""
+
+import os
+import re
+
+from headroom_rules.reading.documents import Document
+
+_GO_TEMPLATE = r"\{\{-?[^{}\n]{0,200}(?:\.Values\b|\.Release\.|\.Chart\.|\.Files\.|\binclude \")"
+_CONTROL_LINE = r"[ \t]*(?:- )?(?:\{\{|\{%|\{#|<%|%\{|\$\{?\w+[^:]*$)|.*(?:\{%|<%|\{\{(?!.*\}\}))"
+
+
+def is_chart_template(path: str | None, text: str) -> bool:
+    if path is None or "{{" not in text:
+        return False
+    chart, found, _ = path.rpartition(f"{os.sep}templates{os.sep}")
+    return bool(found) and (os.path.exists(os.path.join(chart, "Chart.yaml")) or bool(re.search(_GO_TEMPLATE, text)))
+
+
+def is_template(text: str, documents: list[Document]) -> bool:
+    """Only when the template's syntax is what keeps the text from being YAML.
+
+    A manifest that merely holds a template in a string, as alerting rules do, is no template.
+    """
+    troubled = [document for document in documents if document.error or document.has_placeholders]
+    if not troubled:
+        return False
+    if re.search(_GO_TEMPLATE, text):
+        return True
+    return any(_beside_control_line(text, document.error.offset) for document in troubled if document.error)
+
+
+def _beside_control_line(text: str, offset: int) -> bool:
+    """The parser stumbles on such a line, or on the one after it."""
+    end = text.find("\n", offset)
+    lines = text[max(0, offset - 2000) : end if end >= 0 else len(text)].splitlines()
+    content = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    return any(re.match(_CONTROL_LINE, line[:500]) for line in content[-2:])

@@ -1,0 +1,136 @@
+"""The files of a repository, less those that .gitignore and `exclude` leave out."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from headroom_lint.files.decoding import text_or_empty
+from headroom_rules.globs import Globs
+
+MANIFEST_ENDINGS = (".yaml", ".yml", ".json")
+
+
+class Listing(NamedTuple):
+    """One directory's entries by name, sorted."""
+
+    manifests: list[str]
+    directories: list[str]
+    names: frozenset[str]  # every entry, ignored or not
+    passed_over: list[tuple[str, str]]  # name and reason
+    failure: str | None = None
+
+
+def ancestors(directory: str, root: str) -> Iterator[str]:
+    """The directory and those above it, up to the root; only itself when it lies outside the root."""
+    yield directory
+    while directory != root and directory.startswith(root.rstrip(os.sep) + os.sep):
+        directory = os.path.dirname(directory)
+        yield directory
+
+
+def relative(path: str, base: str) -> str:
+    """With forward slashes, as patterns and reports want."""
+    prefix = base.rstrip(os.sep) + os.sep
+    name = path[len(prefix) :] if path.startswith(prefix) else os.path.relpath(path, base)
+    return name.replace(os.sep, "/")
+
+
+class Tree:
+    """All paths are absolute."""
+
+    def __init__(self, cwd: str, base: str, exclude: Sequence[str]) -> None:
+        self._cwd = cwd
+        self._base = base
+        self._exclude = Globs(exclude) if exclude else None
+        self._repositories: dict[str, str | None] = {}
+        self._ignore_files: dict[str, list[tuple[str, Globs]]] = {}
+        self._listings: dict[str, Listing] = {}
+
+    def root_of(self, directory: str) -> str:
+        """The repository's root; outside one, the working directory."""
+        return self._repository_of(directory) or self._cwd
+
+    def upward(self, directory: str) -> Iterator[str]:
+        return ancestors(directory, self.root_of(directory))
+
+    def is_excluded(self, path: str, suffix: str = "") -> bool:
+        return self._exclude is not None and self._exclude.match(relative(path, self._base) + suffix)
+
+    def listing(self, directory: str) -> Listing:
+        if directory not in self._listings:
+            self._listings[directory] = self._list(directory)
+        return self._listings[directory]
+
+    def walk(self, directory: str) -> Iterator[tuple[str, Listing]]:
+        pending = [directory]
+        while pending:
+            directory = pending.pop()
+            listing = self.listing(directory)
+            yield directory, listing
+            pending += (os.path.join(directory, name) for name in reversed(listing.directories))
+
+    def manifests_under(self, directory: str) -> Iterator[str]:
+        for parent, listing in self.walk(directory):
+            yield from (os.path.join(parent, name) for name in listing.manifests)
+
+    def manifests_in(self, directory: str) -> list[str]:
+        return [os.path.join(directory, name) for name in self.listing(directory).manifests]
+
+    def _list(self, directory: str) -> Listing:
+        try:
+            with os.scandir(directory) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except OSError as error:
+            return Listing([], [], frozenset(), [], f"the directory cannot be read: {(error.strerror or '').lower()}")
+        listing = Listing([], [], frozenset(entry.name for entry in entries), [])
+        ignore_files = self._ignore_files_for(directory)
+        for entry in entries:
+            is_directory = entry.is_dir(follow_symlinks=False)
+            linked_directory = entry.is_symlink() and os.path.isdir(entry.path)
+            if not (is_directory or linked_directory or entry.name.lower().endswith(MANIFEST_ENDINGS)):
+                continue
+            suffix = "/" if is_directory or linked_directory else ""
+            if (
+                entry.name == ".git"
+                or self.is_excluded(entry.path, suffix)
+                or _ignored(entry.path, suffix, ignore_files)
+            ):
+                continue
+            if is_directory:
+                listing.directories.append(entry.name)
+            elif linked_directory:
+                listing.passed_over.append((entry.name, "link to a directory"))
+            elif entry.is_file(follow_symlinks=False) or os.path.isfile(entry.path) or not os.path.exists(entry.path):
+                listing.manifests.append(entry.name)  # a broken link is reported when it is read
+            else:
+                listing.passed_over.append((entry.name, "not a regular file"))
+        return listing
+
+    def _repository_of(self, directory: str) -> str | None:
+        if directory not in self._repositories:
+            parent = os.path.dirname(directory)
+            if os.path.exists(os.path.join(directory, ".git")):
+                self._repositories[directory] = directory
+            else:
+                self._repositories[directory] = None if parent == directory else self._repository_of(parent)
+        return self._repositories[directory]
+
+    def _ignore_files_for(self, directory: str) -> list[tuple[str, Globs]]:
+        """Nearest first. Those that ignore the directory itself are dropped: it was asked for by name."""
+        if directory not in self._ignore_files:
+            chain = list(self.upward(directory))
+            above = self._ignore_files_for(chain[1]) if len(chain) > 1 else []
+            names = [".gitignore"] if len(chain) > 1 else [os.path.join(".git", "info", "exclude"), ".gitignore"]
+            lines = [line for name in names for line in text_or_empty(os.path.join(directory, name)).splitlines()]
+            patterns = [line for line in lines if line.strip() and not line.startswith("#")]
+            own = [(directory, Globs(patterns, lenient=True))] if patterns else []
+            self._ignore_files[directory] = own + ([] if _ignored(directory, "/", above) else above)
+        return self._ignore_files[directory]
+
+
+def _ignored(path: str, suffix: str, ignore_files: list[tuple[str, Globs]]) -> bool:
+    for directory, globs in ignore_files:
+        verdict = globs.verdict(relative(path, directory) + suffix)
+        if verdict is not None:
+            return verdict
+    return False

@@ -1,0 +1,18 @@
+"""Writes the boilerplate round the rules' examples."""
+
+
+def _indented(text: str, spaces: int) -> str:
+    lines = text.lstrip("\n").rstrip().splitlines()
+    margin = min(len(line) - len(line.lstrip()) for line in lines if line.strip())
+    return "".join(f"{' ' * spaces}{line[margin:]}\n" for line in lines)
+
+
+def pod(container: str, spec: str = "", image: str = "registry.example/api:1") -> str:
+    """A Pod with one container. `container` and `spec` are further YAML lines, at any indentation."""
+    head = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: api\nspec:\n"
+    body = f"  containers:\n    - name: app\n      image: {image}\n"
+    return head + (_indented(spec, 2) if spec else "") + body + _indented(container, 6)
+
+
+def stream(*documents: str) -> str:
+    return "---\n".join(_indented(document, 0) for document in documents)

@@ -1,0 +1,31 @@
+"""The kinds of object that rules look up, named by API group and kind."""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    group: str
+    name: str
+    namespaced: bool = True
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Comparable with `Resource.key`."""
+        return self.group, self.name
+
+
+CONFIG_MAP = Kind("", "ConfigMap")
+LIMIT_RANGE = Kind("", "LimitRange")
+RESOURCE_QUOTA = Kind("", "ResourceQuota")
+NODE = Kind("", "Node", namespaced=False)
+POD_DISRUPTION_BUDGET = Kind("policy", "PodDisruptionBudget")
+HORIZONTAL_POD_AUTOSCALER = Kind("autoscaling", "HorizontalPodAutoscaler")
+PRIORITY_CLASS = Kind("scheduling.k8s.io", "PriorityClass", namespaced=False)
+KUBELET_CONFIG = Kind("machineconfiguration.openshift.io", "KubeletConfig", namespaced=False)
+KUBELET_CONFIGURATION = Kind("kubelet.config.k8s.io", "KubeletConfiguration", namespaced=False)
+MACHINE_CONFIG_POOL = Kind("machineconfiguration.openshift.io", "MachineConfigPool", namespaced=False)
+PERFORMANCE_PROFILE = Kind("performance.openshift.io", "PerformanceProfile", namespaced=False)
+SCHEDULER = Kind("config.openshift.io", "Scheduler", namespaced=False)
+DESCHEDULER_POLICY = Kind("descheduler", "DeschedulerPolicy", namespaced=False)
+# It lives in a namespace but governs the whole cluster, so it is sought like a cluster-scoped object.
+KUBE_DESCHEDULER = Kind("operator.openshift.io", "KubeDescheduler", namespaced=False)

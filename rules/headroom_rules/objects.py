@@ -1,0 +1,162 @@
+"""Kubernetes objects, and access to their fields that remembers where each value came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class Inside(NamedTuple):
+    """A path step into the document-th YAML or JSON document that a string holds."""
+
+    document: int
+
+
+Path = tuple[str | int | Inside, ...]
+
+UNKNOWN = "${unknown}"  # stands for a value that cannot be read, such as an encrypted one
+_PLACEHOLDER = re.compile(r"\$[{(A-Za-z_]|\{\{|\{%|^(?:<[^<>]+>|%[A-Za-z_]\w*%|__\w+__|@[\w.-]+@|#\{.*\}#?|\(\(.+\)\))")
+
+
+def is_placeholder(value: object) -> bool:
+    """Whether a deploy step (envsubst, Flux, Jinja, a Template) is expected to fill this value in."""
+    return isinstance(value, str) and _PLACEHOLDER.search(value) is not None
+
+
+def format_path(path: Path) -> str:
+    text = ""
+    for step in path:
+        if isinstance(step, int):
+            text += f"[{step}]"
+        elif isinstance(step, str):
+            plain = step.replace("-", "_").isidentifier()
+            text += f".{step}" if plain else f'["{step}"]'
+    return text.removeprefix(".")
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+class Resource:
+    """One Kubernetes object as plain data.
+
+    `fragment` marks a patch or other partial object, which is never blamed for what it omits.
+    `parent` is the field of another object that this one is embedded in.
+    `source` belongs to the caller: the linter keeps the file there.
+    """
+
+    __slots__ = ("api_version", "data", "fragment", "key", "kind", "name", "namespace", "parent", "repeats", "source")
+
+    def __init__(
+        self,
+        data: dict[str, Any],
+        *,
+        source: Any = None,
+        fragment: bool = False,
+        parent: Field | None = None,
+        repeats: tuple[Path, ...] = (),
+    ) -> None:
+        self.data = data
+        self.source = source
+        self.fragment = fragment
+        self.parent = parent
+        self.repeats = repeats  # paths of keys that the text gave more than once
+        self.api_version = _text(data.get("apiVersion")) or ""
+        self.kind = _text(data.get("kind")) or ""
+        self.key = (self.api_version.rpartition("/")[0], self.kind)  # group and kind
+        metadata = data.get("metadata")
+        if not isinstance(metadata, dict):
+            metadata = {}
+        self.name = _text(metadata.get("name")) or _text(metadata.get("generateName"))
+        self.namespace = _text(metadata.get("namespace"))
+
+    @property
+    def root(self) -> Field:
+        return Field(self.data, self, ())
+
+    def at(self, *steps: str | int) -> Field:
+        return self.root.at(*steps)
+
+    def annotation(self, name: str) -> Field:
+        """This object's annotation, or that of an object it is embedded in."""
+        own = self.at("metadata", "annotations", name)
+        return own if own.present or self.parent is None else self.parent.resource.annotation(name)
+
+    def __str__(self) -> str:
+        return describe_object(self.kind, self.namespace, self.name)
+
+
+def describe_object(kind: str, namespace: str | None, name: str | None) -> str:
+    if not name:
+        return kind
+    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+
+
+class Field:
+    """A place in an object and the value there. Null, absent and wrongly typed values all read as None or empty."""
+
+    __slots__ = ("path", "resource", "value")
+
+    def __init__(self, value: Any, resource: Resource, path: Path) -> None:
+        self.value = value
+        self.resource = resource
+        self.path = path
+
+    def __getitem__(self, key: str) -> Field:
+        value = self.value
+        return Field(value.get(key) if isinstance(value, dict) else None, self.resource, (*self.path, key))
+
+    def at(self, *steps: str | int) -> Field:
+        value = self.value
+        for step in steps:
+            if isinstance(step, str):
+                value = value.get(step) if isinstance(value, dict) else None
+            else:
+                value = value[step] if isinstance(value, list) and step < len(value) else None
+        return Field(value, self.resource, self.path + steps)
+
+    @property
+    def present(self) -> bool:
+        return self.value is not None
+
+    @property
+    def text(self) -> str | None:
+        return self.value if isinstance(self.value, str) else None
+
+    @property
+    def integer(self) -> int | None:
+        value = self.value
+        if isinstance(value, float) and value.is_integer():  # kubectl sends 3.0 as 3
+            return int(value)
+        return value if type(value) is int else None
+
+    @property
+    def boolean(self) -> bool | None:
+        return self.value if isinstance(self.value, bool) else None
+
+    @property
+    def mapping(self) -> dict[str, Any]:
+        return self.value if isinstance(self.value, dict) else {}
+
+    def elements(self) -> list[Field]:
+        if not isinstance(self.value, list):
+            return []
+        resource, path = self.resource, self.path
+        return [Field(item, resource, (*path, index)) for index, item in enumerate(self.value) if item is not None]
+
+    def entries(self) -> Iterator[tuple[str, Field]]:
+        for key, value in self.mapping.items():
+            if value is not None:
+                yield key, Field(value, self.resource, (*self.path, key))
+
+    def outermost(self) -> tuple[Resource, Path]:
+        """The object that was really submitted, and the path from its root, through any embedding."""
+        resource, path = self.resource, self.path
+        while (parent := resource.parent) is not None:
+            resource, path = parent.resource, parent.path + path
+        return resource, path
+
+    # Without this, Python would iterate by calling __getitem__ with numbers for ever.
+    __iter__ = None

@@ -1,0 +1,117 @@
+"""Requests and limits, each with where it came from."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+from headroom_rules.amounts import read_amount
+from headroom_rules.findings import Location
+from headroom_rules.objects import Field
+from headroom_rules.quantity import format_bytes, format_cpu
+
+
+class Origin(Enum):
+    STATED = "stated"
+    LIMIT = "limit"  # a request copied from the limit
+    LIMIT_RANGE = "LimitRange"
+    POD = "pod"  # pod-level resources
+    OPERATOR = "operator"  # its default, or worked out from its own fields
+    ABSENT = "absent"
+    UNKNOWN = "unknown"  # a placeholder, a faulty quantity, a tie, or what a fragment omits
+
+
+class Amount(NamedTuple):
+    """Bytes or millicores; None when absent or unknown. `field` is where it is written, or else would be."""
+
+    value: int | None
+    origin: Origin
+    field: Field
+
+    @property
+    def absent(self) -> bool:
+        """Known not to be set. An explicit zero counts, as it does for the kubelet."""
+        return self.origin is Origin.ABSENT
+
+    @property
+    def unknown(self) -> bool:
+        return self.origin is Origin.UNKNOWN
+
+    @property
+    def provenance(self) -> str:
+        """Where the figure came from, to put in brackets after it."""
+        written = ".".join(str(step) for step in self.field.path[-2:])
+        if self.origin is Origin.LIMIT:
+            return f"copied from {written}"
+        if self.origin is Origin.LIMIT_RANGE:
+            return f"{written} of {self.field.resource}"
+        if self.origin is Origin.POD:
+            return f"pod-level {written}"
+        if self.origin is Origin.OPERATOR:
+            return f"from {written}" if self.field.present else "the operator's default"
+        return written
+
+    def as_memory(self) -> str:
+        return f"{format_bytes(self.value or 0)} ({self.provenance})"
+
+    def as_cpu(self) -> str:
+        return f"{format_cpu(self.value or 0)} ({self.provenance})"
+
+    def located(self, label: str = "") -> Location:
+        return Location(self.field, label)
+
+
+class Pair(NamedTuple):
+    request: Amount
+    limit: Amount
+
+
+class Resources(NamedTuple):
+    memory: Pair
+    cpu: Pair
+
+
+def stated_resources(resources: Field, *, partial: bool = False) -> Resources:
+    """What a `resources` block says. In a partial one, what is omitted is unknown."""
+    requests, limits = resources["requests"], resources["limits"]
+    for block in (resources, requests, limits):
+        partial = partial or not (block.value is None or isinstance(block.value, dict))
+    partial = partial or any(key not in ("requests", "limits", "claims") for key in resources.mapping)
+    omitted = Origin.UNKNOWN if partial else Origin.ABSENT
+    return Resources(
+        Pair(read_field(requests["memory"], omitted), read_field(limits["memory"], omitted, is_limit=True)),
+        Pair(read_field(requests["cpu"], omitted), read_field(limits["cpu"], omitted, is_limit=True)),
+    )
+
+
+def read_field(field: Field, omitted: Origin = Origin.ABSENT, *, is_limit: bool = False) -> Amount:
+    """Reads a field whose key is the resource's name."""
+    if field.value is None:
+        return Amount(None, omitted, field)
+    value = read_amount(field.value, str(field.path[-1]), is_limit=is_limit).value
+    if value:
+        return Amount(value, Origin.STATED, field)
+    return Amount(None, Origin.UNKNOWN if value is None else Origin.ABSENT, field)
+
+
+def is_omitted(amount: Amount) -> bool:
+    """Open to defaulting, which an explicit zero is not."""
+    return amount.origin is Origin.ABSENT and amount.field.value is None
+
+
+def inherited(source: Amount, origin: Origin) -> Amount:
+    return source if source.value is None else Amount(source.value, origin, source.field)
+
+
+def with_request_from_limit(pair: Pair) -> Pair:
+    if is_omitted(pair.request) and not is_omitted(pair.limit):
+        return Pair(inherited(pair.limit, Origin.LIMIT), pair.limit)
+    return pair
+
+
+def with_defaults(pair: Pair, defaults: Pair) -> Pair:
+    request, limit = pair
+    return Pair(
+        defaults.request if is_omitted(request) and not is_omitted(defaults.request) else request,
+        defaults.limit if is_omitted(limit) and not is_omitted(defaults.limit) else limit,
+    )

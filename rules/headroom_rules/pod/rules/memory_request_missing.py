@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+
+from headroom_rules import kinds
+from headroom_rules.examples import pod
+from headroom_rules.findings import Finding, Severity
+from headroom_rules.pod.effective import pod_request
+from headroom_rules.pod.model import Container, Role
+from headroom_rules.rule import Rule
+
+
+def check(container: Container) -> Iterator[Finding]:
+    request = container.memory.request
+    if not request.absent:
+        return
+    others_request = pod_request(container.workload, "memory") != 0
+    effect = "The pod is always above its request, so it is among the first evicted when its node runs short of memory."
+    if others_request:
+        effect = "The scheduler sets nothing aside for it, and what it uses can take the pod above its request."
+    yield Finding(
+        "the memory request is 0" if request.field.present else "there is no memory request",
+        request.located("the scheduler sets aside no memory"),
+        effect,
+        "set requests.memory to the most that the container normally uses",
+        # An init container runs alone, within what the others request.
+        at_most=Severity.NOTE if others_request and container.role is Role.INIT else Severity.ERROR,
+        depends_on=(kinds.LIMIT_RANGE,),
+    )
+
+
+RULE = Rule(
+    id="memory-request-missing",
+    severity=Severity.WARNING,
+    summary="With no memory request, the pod is in the first group to be evicted",
+    explanation="""
+When a node runs short of memory, the kubelet first evicts the pods that use more than they request. A pod with no
+request is always one of them, and the scheduler keeps packing the node as if the pod used nothing.
+
+A memory limit, a LimitRange default or a pod-level request counts as a request. For an init container in a pod
+whose other containers have requests, this is a note.
+""",
+    checks={Container: check},
+    bad=pod("resources:\n  requests: {cpu: 250m}"),
+    good=pod("resources:\n  requests: {cpu: 250m, memory: 512Mi}"),
+)

@@ -1,0 +1,77 @@
+"""Kubernetes quantities, in exact integer arithmetic."""
+
+import re
+from typing import NamedTuple
+
+KIB = 2**10
+MIB = 2**20
+GIB = 2**30
+
+_NANO = 10**9
+_LARGEST_BINARY = (2**63 - 1) * _NANO
+_BINARY = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50, "Ei": 2**60}
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_GRAMMAR = re.compile(r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+)|([KMGTPE]i|[numkMGTPE]?))")
+# Far beyond any real size; keeps the arithmetic on hostile input cheap.
+_LONGEST_TEXT = 400
+_LARGEST_EXPONENT = 1000
+
+
+class Quantity(NamedTuple):
+    nanos: int
+    suffix: str = ""
+
+    @property
+    def units(self) -> int:
+        """Whole bytes or cores, rounded up as Kubernetes does."""
+        return ceil_div(self.nanos, _NANO)
+
+    @property
+    def millis(self) -> int:
+        return ceil_div(self.nanos, _NANO // 1000)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def round_up(value: int, step: int) -> int:
+    return ceil_div(value, step) * step
+
+
+def parse_quantity(value: object) -> Quantity | None:
+    """The quantity in a string or an unquoted number; None if Kubernetes would refuse it."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    text = str(value).strip(" ")
+    match = _GRAMMAR.fullmatch(text) if 0 < len(text) <= _LONGEST_TEXT else None
+    if not match:
+        return None
+    sign, whole, fraction, exponent, suffix = match.groups("")
+    digits = int(whole + fraction or "0")  # the API server reads a bare suffix as zero
+    power = max(-_LARGEST_EXPONENT, min(int(exponent), _LARGEST_EXPONENT)) if exponent else _DECIMAL.get(suffix, 0)
+    power += 9 - len(fraction)
+    scaled = digits * _BINARY.get(suffix, 1)
+    nanos = scaled * 10**power if power >= 0 else ceil_div(scaled, 10**-power)
+    if suffix in _BINARY:
+        nanos = min(nanos, _LARGEST_BINARY)
+    return Quantity(-nanos if sign == "-" else nanos, suffix)
+
+
+def format_bytes(size: int) -> str:
+    """For reading: in MiB, so that two sizes compare at a glance."""
+    if abs(size) < MIB:
+        return f"{size // KIB}Ki" if size and size % KIB == 0 else f"{size} bytes"
+    whole, tenth = divmod((abs(size) * 10 + MIB // 2) // MIB, 10)
+    sign = "-" if size < 0 else ""
+    return f"{sign}{whole}Mi" if size % MIB == 0 else f"{sign}{whole}.{tenth}Mi"
+
+
+def memory_quantity(size: int) -> str:
+    """For writing into a manifest: rounded up to a whole MiB."""
+    size = round_up(size, MIB)
+    return f"{size // GIB}Gi" if size and size % GIB == 0 else f"{size // MIB}Mi"
+
+
+def format_cpu(millicores: int) -> str:
+    return f"{millicores}m" if millicores % 1000 else str(millicores // 1000)

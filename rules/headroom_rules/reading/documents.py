@@ -1,0 +1,93 @@
+"""Splits a YAML or JSON stream into documents and reads each, so that a broken one costs only itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from headroom_rules.objects import Path
+from headroom_rules.reading.errors import LARGEST_DOCUMENT, ReadError
+from headroom_rules.reading.placeholders import with_placeholders_plain
+
+_SEPARATOR = re.compile(r"\n---(?![^ \t\r\n])")
+_CONTENT = re.compile(r"[^ \t\r\n]")
+
+
+class Document(NamedTuple):
+    """`start` and `end` are offsets in the stream's text."""
+
+    value: Any
+    start: int
+    end: int
+    is_json: bool = False
+    repeats: tuple[Path, ...] = ()
+    has_placeholders: bool = False  # readable only through `with_placeholders_plain`
+    error: ReadError | None = None
+
+
+def read_documents(text: str) -> list[Document]:
+    """Empty documents are left out. Never raises."""
+    first = _CONTENT.search(text)
+    if not first:
+        return []
+    if first.group() not in "{[":
+        return list(_yaml_documents(text))
+    as_json = list(_json_documents(text))
+    if not as_json[-1].error:
+        return as_json
+    # Flow-style YAML starts like JSON.
+    as_yaml = list(_yaml_documents(text))
+    broken_json = _SEPARATOR.search(text) is None and any(document.error for document in as_yaml)
+    return as_json if broken_json and re.match(r'[\s\[]*\{\s*"', text) else as_yaml
+
+
+def _json_documents(text: str) -> Iterator[Document]:
+    from headroom_rules.reading.json_values import build_json
+
+    end = 0
+    while content := _CONTENT.search(text, end):
+        try:
+            value, repeats, end = build_json(text, content.start())
+        except ReadError as error:
+            yield Document(None, content.start(), len(text), is_json=True, error=error)
+            return
+        yield Document(value, content.start(), end, is_json=True, repeats=repeats)
+
+
+def _yaml_documents(text: str) -> Iterator[Document]:
+    start = 0
+    for end in [*(separator.start() + 1 for separator in _SEPARATOR.finditer(text)), len(text)]:
+        if start == 0 and end < len(text) and _only_directives(text[:end]):
+            continue
+        document = read_yaml(text, start, end)
+        if document.value is not None or document.error:
+            yield document
+        start = end
+
+
+def _only_directives(text: str) -> bool:
+    """`%YAML 1.2` belongs to the document that follows it."""
+    return "%" in text and all(line[:1] in ("", "%", "#") for line in map(str.strip, text.splitlines()))
+
+
+def read_yaml(text: str, start: int, end: int) -> Document:
+    from headroom_rules.reading.yaml_values import build_yaml
+
+    if end - start > LARGEST_DOCUMENT:
+        cause = f"the document is larger than the limit of {LARGEST_DOCUMENT // 2**20} MiB"
+        return Document(None, start, end, error=ReadError(cause, start))
+    source = text[start:end]
+    try:
+        value, repeats = build_yaml(source)
+        return Document(value, start, end, repeats=repeats)
+    except ReadError as first_error:
+        error = first_error
+    plain = with_placeholders_plain(source)
+    if plain != source:
+        try:
+            value, repeats = build_yaml(plain)
+            return Document(value, start, end, repeats=repeats, has_placeholders=True)
+        except ReadError as second_error:
+            error = second_error
+    return Document(None, start, end, error=ReadError(error.cause, start + error.offset))

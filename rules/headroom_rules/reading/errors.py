@@ -1,0 +1,16 @@
+"""Why a document cannot be read, and the limits beyond which it is refused."""
+
+DEEPEST_NESTING = 200
+MOST_ALIASED_VALUES = 1_000_000
+LARGEST_DOCUMENT = 64 * 2**20
+
+TOO_DEEP = f"the nesting is deeper than the limit of {DEEPEST_NESTING} levels"
+
+
+class ReadError(Exception):
+    """`cause` never quotes the text, which may be a Secret's."""
+
+    def __init__(self, cause: str, offset: int) -> None:
+        super().__init__(cause, offset)
+        self.cause = cause
+        self.offset = offset

@@ -1,0 +1,166 @@
+"""Where each key and value of a document stands in its text. Built only for documents that need positions."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from headroom_rules.objects import Inside, Path
+from headroom_rules.reading.documents import Document
+from headroom_rules.reading.placeholders import with_placeholders_plain
+from headroom_rules.reading.scalars import key_text
+
+
+class Node:
+    """A scalar, mapping or list. `start` and `end` are offsets in the stream, and take in any anchor or tag.
+
+    `style` is "" (plain, or a block collection), a quote, "|", ">", "{" or "[".
+    An alias is the anchored node itself, and `aliased` marks a node that an alias refers to.
+    """
+
+    __slots__ = ("aliased", "end", "entries", "hidden", "items", "start", "style", "text")
+
+    def __init__(self, start: int, end: int, style: str = "", text: str | None = None) -> None:
+        self.start = start
+        self.end = end
+        self.style = style
+        self.text = text  # a scalar's content
+        self.entries: dict[str, tuple[Node, Node]] | None = None  # a mapping's keys and values, merged ones too
+        self.hidden: dict[str, Node] | None = None  # earlier occurrences of repeated keys
+        self.items: list[Node] | None = None
+        self.aliased = False
+
+    def put(self, name: str, key: Node, value: Node) -> None:
+        assert self.entries is not None
+        if name in self.entries:
+            self.hidden = {**(self.hidden or {}), name: self.entries[name][0]}
+        self.entries[name] = (key, value)
+
+
+class Place(NamedTuple):
+    """How far a path leads. `rest` is the part that does not exist, or that goes on inside a string."""
+
+    node: Node
+    key: Node | None
+    parent: Node | None
+    rest: Path
+    shared: bool  # through an anchor, so that an edit here would change other places too
+
+    def start(self, on_key: bool = False) -> int:
+        return self.key.start if self.key and (on_key or self.rest) else self.node.start
+
+
+def follow(root: Node, path: Path) -> Place:
+    node, key, parent, shared = root, None, None, False
+    for depth, step in enumerate(path):
+        if isinstance(step, str) and node.entries is not None and step in node.entries:
+            parent, (key, node) = node, node.entries[step]
+            # A merged entry is written outside its mapping, or in an anchored one inside it.
+            shared = shared or key.aliased
+        elif not isinstance(step, str | Inside) and node.items is not None and step < len(node.items):
+            parent, key, node = node, None, node.items[step]
+        else:
+            return Place(node, key, parent, path[depth:], shared)
+        shared = shared or node.aliased
+    return Place(node, key, parent, (), shared)
+
+
+def syntax_tree(text: str, document: Document) -> Node:
+    """`document` must be one that was read from `text` without error."""
+    if document.is_json:
+        return _json_tree(text, document)
+    source = text[document.start : document.end]
+    return _yaml_tree(with_placeholders_plain(source) if document.has_placeholders else source, document.start)
+
+
+def _yaml_tree(source: str, base: int) -> Node:
+    import yaml
+
+    from headroom_rules.reading.yaml_events import Parser
+    from headroom_rules.reading.yaml_values import is_merge_key, scalar_value
+
+    next_event: Any = Parser(source).get_event
+    anchors: dict[str, tuple[Node, Any]] = {}
+
+    def build(event: Any) -> Node:
+        kind: type = type(event)
+        child: Any
+        if kind is yaml.AliasEvent:
+            anchors[event.anchor][0].aliased = True
+            return anchors[event.anchor][0]
+        node = Node(base + event.start_mark.index, base + event.end_mark.index)
+        if kind is yaml.ScalarEvent:
+            node.style, node.text = event.style or "", event.value
+        elif kind is yaml.SequenceStartEvent:
+            node.style, node.items = "[" if event.flow_style else "", []
+            while type(child := next_event()) is not yaml.SequenceEndEvent:
+                node.items.append(build(child))
+            node.end = base + child.end_mark.index
+        else:
+            node.style, node.entries = "{" if event.flow_style else "", {}
+            while type(child := next_event()) is not yaml.MappingEndEvent:
+                key, value = build(child), build(next_event())
+                if is_merge_key(child):
+                    _merge(node.entries, value)
+                else:
+                    named = anchors[child.anchor][1] if type(child) is yaml.AliasEvent else child
+                    node.put(key_text(scalar_value(named)), key, value)
+            node.end = base + child.end_mark.index
+        if event.anchor is not None:
+            anchors[event.anchor] = (node, event)
+        return node
+
+    next_event()
+    next_event()
+    return build(next_event())
+
+
+def _merge(entries: dict[str, tuple[Node, Node]], sources: Node) -> None:
+    for source in reversed(sources.items) if sources.items is not None else [sources]:
+        for name, (key, value) in (source.entries or {}).items():
+            key.aliased = True
+            entries[name] = (key, value)
+
+
+def _json_tree(text: str, document: Document) -> Node:
+    import json
+
+    pattern = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\]]|[^\s,:{}\[\]"]+')
+    tokens = pattern.finditer(text, document.start, document.end)
+
+    def build(token: re.Match[str]) -> Node:
+        written = token.group()
+        node = Node(token.start(), token.end(), written[0] if written[0] in '{["' else "")
+        if written == "[":
+            node.items = []
+            while (token := next(tokens)).group() != "]":
+                node.items.append(build(token))
+        elif written == "{":
+            node.entries = {}
+            while (token := next(tokens)).group() != "}":
+                key = build(token)
+                node.put(key.text or "", key, build(next(tokens)))
+        else:
+            node.text = json.loads(written) if "\\" in written else written.strip('"')
+        node.end = token.end()
+        return node
+
+    return build(next(tokens))
+
+
+class LineIndex:
+    """Turns offsets into 1-based lines and columns."""
+
+    def __init__(self, text: str) -> None:
+        self._starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._starts, offset)
+        return line, offset - self._starts[line - 1] + 1
+
+    def bounds(self, line: int) -> tuple[int, int]:
+        """The offsets of a line's first character and of its line feed."""
+        line = max(1, min(line, len(self._starts) - 1))
+        return self._starts[line - 1], self._starts[line] - 1

@@ -1,0 +1,48 @@
+"""Small helpers for the text of messages."""
+
+from collections.abc import Iterable, Sequence
+
+_LONGEST_QUOTE = 60
+
+
+def quoted(value: object) -> str:
+    """A scalar from a manifest, short enough for a message. Never pass a whole option variable."""
+    if isinstance(value, dict | list):
+        return type_name(value)
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return f'"{text[:_LONGEST_QUOTE]}..."' if len(text) > _LONGEST_QUOTE else f'"{text}"'
+
+
+def type_name(value: object) -> str:
+    names = {dict: "a mapping", list: "a list", str: "a string", bool: "a boolean", int: "a number", float: "a number"}
+    return names.get(type(value), "null")
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that text from a manifest cannot steer a terminal or break a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], conjunction: str = "and") -> str:
+    return "".join(items) if len(items) < 2 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that a misspelt word most resembles, ignoring case."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=cutoff)
+    return by_lower[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A clause to append to a message; empty when nothing is close."""
+    match = nearest(word, choices)
+    return f' (did you mean "{match}"?)' if match else ""

@@ -1,0 +1,77 @@
+"""Runs the engine on YAML text, and the command on files."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from headroom_rules.config import Config
+from headroom_rules.config.loading import load_config
+from headroom_rules.context import ObjectsContext
+from headroom_rules.embedded import with_embedded
+from headroom_rules.engine import Engine
+from headroom_rules.objects import Resource
+from headroom_rules.reading.documents import read_documents
+from support.programs import search_path
+
+COMMAND = str(Path(sys.executable).with_name("kube-headroom"))
+
+
+def resources(text, fragment=False):
+    documents = read_documents(textwrap.dedent(text))
+    assert [document.error for document in documents if document.error] == []
+    return [Resource(document.value, repeats=document.repeats, fragment=fragment) for document in documents]
+
+
+def _setting(objects, config, select=()):
+    objects = resources(objects) if isinstance(objects, str) else objects
+    objects = [Resource(each) if isinstance(each, dict) else each for each in objects]
+    data = load_config(textwrap.dedent(config), "config").data if config else None
+    context = ObjectsContext(member for each in objects for member in with_embedded(each))
+    return Engine(Config(data, select)), objects, context
+
+
+def scopes(objects, config=""):
+    """A scope for each object (YAML text, dicts or Resources), with all of them as context."""
+    engine, objects, context = _setting(objects, config)
+    return [scope for each in objects for scope in engine.scopes(each, context)]
+
+
+def findings(objects, rule=None, config=""):
+    """The findings on the objects, which are each other's context; with `rule`, only that rule's."""
+    engine, objects, context = _setting(objects, config, [rule] if rule else ())
+    found = [finding for each in objects for finding in engine.check(each, context).findings]
+    assert [finding.problem for finding in found if finding.rule == "rule-crashed"] == []
+    return [finding for finding in found if rule in (None, finding.rule)]
+
+
+def write(root, files):
+    for name, content in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+
+
+def run(cwd, *arguments, stdin="", env=None):
+    """Runs the installed command."""
+    environment = {**os.environ, "PATH": search_path(), **(env or {})}
+    done = subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        input=stdin,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def lint(cwd, *arguments, stdin=""):
+    """The JSON report of `lint`, with the exit status under "status"."""
+    done = run(cwd, "lint", "--format", "json", *arguments, stdin=stdin)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout) | {"status": done.returncode}
