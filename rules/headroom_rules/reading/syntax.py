@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from headroom_rules.objects import Inside, Path
 from headroom_rules.reading.documents import Document
 from headroom_rules.reading.placeholders import with_placeholders_plain
-from headroom_rules.reading.scalars import key_text
 
 
 class Node:
@@ -71,57 +70,10 @@ def syntax_tree(text: str, document: Document) -> Node:
     """`document` must be one that was read from `text` without error."""
     if document.is_json:
         return _json_tree(text, document)
+    from headroom_rules.reading.yaml_syntax import yaml_tree
+
     source = text[document.start : document.end]
-    return _yaml_tree(with_placeholders_plain(source) if document.has_placeholders else source, document.start)
-
-
-def _yaml_tree(source: str, base: int) -> Node:
-    import yaml
-
-    from headroom_rules.reading.yaml_events import Parser
-    from headroom_rules.reading.yaml_values import is_merge_key, scalar_value
-
-    next_event: Any = Parser(source).get_event
-    anchors: dict[str, tuple[Node, Any]] = {}
-
-    def build(event: Any) -> Node:
-        kind: type = type(event)
-        child: Any
-        if kind is yaml.AliasEvent:
-            anchors[event.anchor][0].aliased = True
-            return anchors[event.anchor][0]
-        node = Node(base + event.start_mark.index, base + event.end_mark.index)
-        if kind is yaml.ScalarEvent:
-            node.style, node.text = event.style or "", event.value
-        elif kind is yaml.SequenceStartEvent:
-            node.style, node.items = "[" if event.flow_style else "", []
-            while type(child := next_event()) is not yaml.SequenceEndEvent:
-                node.items.append(build(child))
-            node.end = base + child.end_mark.index
-        else:
-            node.style, node.entries = "{" if event.flow_style else "", {}
-            while type(child := next_event()) is not yaml.MappingEndEvent:
-                key, value = build(child), build(next_event())
-                if is_merge_key(child):
-                    _merge(node.entries, value)
-                else:
-                    named = anchors[child.anchor][1] if type(child) is yaml.AliasEvent else child
-                    node.put(key_text(scalar_value(named)), key, value)
-            node.end = base + child.end_mark.index
-        if event.anchor is not None:
-            anchors[event.anchor] = (node, event)
-        return node
-
-    next_event()
-    next_event()
-    return build(next_event())
-
-
-def _merge(entries: dict[str, tuple[Node, Node]], sources: Node) -> None:
-    for source in reversed(sources.items) if sources.items is not None else [sources]:
-        for name, (key, value) in (source.entries or {}).items():
-            key.aliased = True
-            entries[name] = (key, value)
+    return yaml_tree(with_placeholders_plain(source) if document.has_placeholders else source, document.start)
 
 
 def _json_tree(text: str, document: Document) -> Node:

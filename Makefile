@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+JDKS := 8 11 17 21 25
+KUBERNETES := kubernetes-server kubernetes-client etcd kustomize kubernetes-helm conftest
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/k8s/bin:$(PATH)
+
+.PHONY: demo test check docs bench tools
+
+# Lints the examples; succeeds when each hazard shows as intended and the healthy ones are clean.
+demo: .venv/linter.done
+	$(BIN)/kube-headroom lint manifests/examples --fail-on never
+	$(BIN)/python scripts/check_examples.py
+
+test: .venv/dev.done tools
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+check: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/dev.done
+	$(BIN)/python scripts/generate.py
+
+bench: .venv/dev.done tools
+	$(BIN)/python benchmarks/linter.py
+	$(BIN)/python benchmarks/webhook.py
+	$(BIN)/python benchmarks/faults.py
+
+# The real programs that tests run. Without micromamba, tests look on PATH and else are skipped.
+ifneq ($(shell command -v micromamba),)
+tools: .tools/k8s/bin/kube-apiserver $(JDKS:%=.tools/jdk%/bin/java)
+else
+tools:
+	@echo "micromamba is not installed: tests that need a program that is not on PATH will be skipped"
+endif
+
+.tools/k8s/bin/kube-apiserver:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/k8s --channel conda-forge $(KUBERNETES)
+
+.tools/jdk%/bin/java:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/jdk$* --channel conda-forge openjdk=$*
+
+.venv/linter.done: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/dev.done: .venv/linter.done
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[webhook,dev]'
+	touch $@
