@@ -1,0 +1,16 @@
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY pyproject.toml README.md LICENSE ./
+COPY rules rules
+COPY lint lint
+COPY webhook webhook
+RUN python -m venv /opt/kube-headroom && /opt/kube-headroom/bin/pip install --no-cache-dir ".[webhook]"
+
+FROM python:3.13-slim
+COPY --from=build /opt/kube-headroom /opt/kube-headroom
+ENV PATH=/opt/kube-headroom/bin:$PATH
+# Numeric, so that the kubelet can check runAsNonRoot. Any other UID works too, and only /tmp is written.
+USER 65532:0
+EXPOSE 8443
+ENTRYPOINT ["kube-headroom-webhook"]
+CMD ["--help"]

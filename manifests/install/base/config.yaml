@@ -1,0 +1,3 @@
+# The same format as .kube-headroom.yaml.
+admission:
+  mode: enforce

@@ -1,0 +1,43 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kube-headroom
+---
+# What the rules look up beside the object under review.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kube-headroom
+rules:
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas, nodes]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [kubeletconfigs, machineconfigpools]
+    verbs: [list, watch]
+  - apiGroups: [performance.openshift.io]
+    resources: [performanceprofiles]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [schedulers]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [kubedeschedulers]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kube-headroom
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kube-headroom}
+subjects:
+  - {kind: ServiceAccount, name: kube-headroom}

@@ -1,0 +1,75 @@
+# Deleting this object switches the webhook off at once. caBundle is left out, so that applying it again keeps the CA.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: kube-headroom
+webhooks:
+  - name: workloads.kube-headroom.internal
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: kube-headroom, namespace: kube-headroom, path: /validate}
+    namespaceSelector: &outside-the-system
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-headroom, kube-system, kube-public, kube-node-lease, openshift]
+        # The webhook's own namespace, even if an overlay renames it.
+        - key: app.kubernetes.io/name
+          operator: NotIn
+          values: [kube-headroom]
+    matchConditions:
+      - &outside-openshift
+        name: outside-openshift
+        expression: "!request.namespace.startsWith('openshift-')"
+      # Even when failing closed, a finalizer can be removed.
+      - &not-deleting
+        name: not-deleting
+        expression: "!has(object.metadata.deletionTimestamp)"
+    rules:
+      - apiGroups: [""]
+        resources: [pods, pods/resize, podtemplates, replicationcontrollers, limitranges]
+        <<: &writes {apiVersions: ["*"], operations: [CREATE, UPDATE]}
+      - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets, daemonsets], <<: *writes}
+      - {apiGroups: [batch], resources: [jobs, cronjobs], <<: *writes}
+      - {apiGroups: [policy], resources: [poddisruptionbudgets], <<: *writes}
+      - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], <<: *writes}
+      - {apiGroups: [argoproj.io], resources: [rollouts], <<: *writes}
+      - {apiGroups: [serving.knative.dev], resources: [services], <<: *writes}
+
+  # No namespace is left out here: the KubeDescheduler lives in one of OpenShift's own.
+  - name: cluster.kube-headroom.internal
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: kube-headroom, namespace: kube-headroom, path: /validate}
+    matchConditions:
+      - *not-deleting
+    rules:
+      - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], <<: *writes}
+      - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], <<: *writes}
+      - {apiGroups: [operator.openshift.io], resources: [kubedeschedulers], <<: *writes}
+      - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], <<: *writes}
+      - {apiGroups: [policy.open-cluster-management.io], resources: [policies, configurationpolicies], <<: *writes}
+
+  # The API server sends only ConfigMaps that hold kubelet or descheduler settings. This entry never fails closed.
+  - name: configmaps.kube-headroom.internal
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: kube-headroom, namespace: kube-headroom, path: /validate}
+    namespaceSelector: *outside-the-system
+    matchConditions:
+      - *outside-openshift
+      - name: holds-settings
+        expression: >-
+          has(object.data) && object.data.exists(key,
+          object.data[key].contains('KubeletConfig') || object.data[key].contains('DeschedulerPolicy'))
+    rules:
+      - {apiGroups: [""], resources: [configmaps], <<: *writes}

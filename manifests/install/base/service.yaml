@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: kube-headroom
+spec:
+  selector:
+    app.kubernetes.io/name: kube-headroom
+  ports:
+    - {name: https, port: 443, targetPort: https}

@@ -1,0 +1,204 @@
+"""The shipped manifests, applied to a real API server, with local processes standing in for the Pods."""
+
+import itertools
+import json
+import os
+import select
+import socket
+import socketserver
+import subprocess
+import threading
+from base64 import b64decode
+from contextlib import suppress
+
+import yaml
+
+from support import reviews
+from support.cluster import HOST, wait_for
+from support.programs import ROOT, require
+from support.webhook_process import COMMAND, WebhookProcess, replace_file
+
+INSTALL = ROOT / "manifests" / "install"
+REGISTRATION = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/kube-headroom"
+SECRET = "/api/v1/namespaces/kube-headroom/secrets/kube-headroom-tls"
+
+# Group, version, kind and scope of the OpenShift kinds that tests use.
+CUSTOM_KINDS = [
+    ("machineconfiguration.openshift.io", "v1", "KubeletConfig", "Cluster"),
+    ("machineconfiguration.openshift.io", "v1", "MachineConfigPool", "Cluster"),
+    ("config.openshift.io", "v1", "Scheduler", "Cluster"),
+    ("operator.openshift.io", "v1", "KubeDescheduler", "Namespaced"),
+]
+
+
+def plural(kind):
+    word = kind.lower()
+    return word[:-1] + "ies" if word.endswith("y") else word + ("es" if word.endswith(("s", "ch")) else "s")
+
+
+def define_kinds(cluster, kinds=CUSTOM_KINDS):
+    """Minimal CRDs, which keep whatever fields they are given."""
+    for group, version, kind, scope in kinds:
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        spec = {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural(kind)},
+            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+        }
+        definition = {"metadata": {"name": f"{plural(kind)}.{group}"}, "spec": spec}
+        status, body = cluster.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+        assert status in (201, 409), body
+    for group, version, kind, _ in kinds:
+        path = f"/apis/{group}/{version}"
+        wait_for(lambda path=path, kind=kind: f"'{kind}'" in str(cluster.request("GET", path)[1]), f"the CRD of {kind}")
+
+
+def create_namespace(cluster, name):
+    status, body = cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+    assert status in (201, 409), body
+
+
+def collection(resource):
+    root = "/apis/" if "/" in resource["apiVersion"] else "/api/"
+    namespace = resource["metadata"].get("namespace")
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    return f"{root}{resource['apiVersion']}{scope}/{plural(resource['kind'])}"
+
+
+def build(directory, start=".", components=(), **more):
+    """The objects of a user's overlay on `start`, with the named components."""
+    directory.mkdir(parents=True, exist_ok=True)
+    overlay = {
+        "resources": [os.path.relpath(INSTALL / start, directory)],
+        "components": [os.path.relpath(INSTALL / "components" / name, directory) for name in components],
+        **more,
+    }
+    (directory / "kustomization.yaml").write_text(json.dumps(overlay))
+    built = subprocess.run([require("kubectl"), "kustomize", directory], capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
+    return list(yaml.safe_load_all(built.stdout))
+
+
+def only(objects, kind):
+    (found,) = [item for item in objects if item["kind"] == kind]
+    return found
+
+
+class LoadBalancer(socketserver.ThreadingTCPServer):
+    """What kube-proxy does for a Service: each new connection goes to one of `endpoints`, and stays there."""
+
+    daemon_threads = True
+    block_on_close = False
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__((HOST, 0), None)
+        self.port = self.server_address[1]
+        self.endpoints = []
+        self._turn = itertools.count()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, request, _address):
+        if not (endpoints := self.endpoints):
+            return
+        with suppress(OSError), socket.create_connection((HOST, endpoints[next(self._turn) % len(endpoints)])) as pod:
+            peers = {request: pod, pod: request}
+            for end in peers:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while True:
+                for end in select.select(list(peers), [], [])[0]:
+                    if not (data := end.recv(65536)):
+                        return
+                    peers[end].sendall(data)
+
+
+class Installation:
+    """Each replica gets the Deployment's own arguments and its ServiceAccount's token, and then `flags`."""
+
+    def __init__(self, cluster, directory, components=("fail-closed",), replicas=1, workers=1, flags=()):
+        self.cluster = cluster
+        self.directory = directory
+        self.config = directory / "config.yaml"
+        self.objects = build(directory / "overlay", components=components)
+        self.replicas = []
+        self._wanted = replicas
+        self._workers = workers
+        self._flags = ["--poll-seconds=1", *flags]
+
+    def __enter__(self):
+        self.service = LoadBalancer()
+        try:
+            self._apply()
+            # All start before any is awaited, so that they race to make the Secret.
+            for replica in [self.start_replica() for _ in range(self._wanted)]:
+                self.add_endpoint(replica)
+            create_namespace(self.cluster, "shop")
+            self.wait_until_denying()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for replica in self.replicas:
+            replica.stop()
+        self.service.shutdown()
+        self.service.server_close()
+        with suppress(OSError):
+            self.cluster.request("DELETE", REGISTRATION)
+
+    def _apply(self):
+        service = only(self.objects, "Service")
+        service["spec"] = {"type": "ExternalName", "externalName": "localhost"}
+        for webhook in only(self.objects, "ValidatingWebhookConfiguration")["webhooks"]:
+            webhook["clientConfig"]["service"]["port"] = self.service.port
+            webhook["timeoutSeconds"] = 30  # A busy test machine must not look like a fault.
+        applied = self.cluster.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(self.objects))
+        assert not applied.stderr, applied.stderr  # Pod Security Admission would warn here.
+        self.config.write_text(only(self.objects, "ConfigMap")["data"]["config.yaml"])
+        token = self.cluster.kubectl("create", "token", "kube-headroom", "-n", "kube-headroom").stdout.strip()
+        self.kubeconfig = self.cluster.write_kubeconfig(self.directory / "webhook.kubeconfig", token)
+
+    def start_replica(self):
+        arguments = only(self.objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"]
+        local = {
+            "$(POD_NAMESPACE)": "kube-headroom",
+            "$(POD_IP)": HOST,
+            "--in-cluster": f"--kubeconfig={self.kubeconfig}",
+            "/etc/kube-headroom": str(self.directory),
+        }
+        for in_pod, here in local.items():
+            arguments = [argument.replace(in_pod, here) for argument in arguments]
+        command = [*COMMAND, *arguments]
+        self.replicas.append(WebhookProcess(self.directory, *self._flags, workers=self._workers, command=command))
+        return self.replicas[-1]
+
+    def add_endpoint(self, replica):
+        self.service.endpoints = [*self.service.endpoints, replica.__enter__().port]
+
+    def remove_endpoint(self, replica):
+        self.service.endpoints = [port for port in self.service.endpoints if port != replica.port]
+
+    def submit(self, resource, dry_run=True, **options):
+        """(status, body, warnings) of creating it."""
+        path = collection(resource) + ("?dryRun=All" if dry_run else "")
+        return self.cluster.exchange("POST", path, resource, **options)
+
+    def wait_until_denying(self):
+        hazard = reviews.deployment("probe", memory=reviews.SLIP)
+        wait_for(lambda: reviews.RULE in str(self.submit(hazard)[1:]), "the webhook's first verdict")
+
+    def configure(self, config):
+        """Changes the configuration and waits until every worker has it."""
+        counts = [len(replica.events("configuration-loaded")) for replica in self.replicas]
+        replace_file(self.config, f"# {counts}\n{yaml.safe_dump(config)}")
+        for replica, count in zip(self.replicas, counts, strict=True):
+            replica.wait_for_event("configuration-loaded", count + len(replica.worker_ids()))
+
+    def secret(self):
+        return {name: b64decode(text) for name, text in self.cluster.request("GET", SECRET)[1]["data"].items()}
+
+    def bundles(self):
+        webhooks = self.cluster.request("GET", REGISTRATION)[1]["webhooks"]
+        return {b64decode(webhook["clientConfig"].get("caBundle", "")) for webhook in webhooks}

@@ -1,0 +1,3 @@
+from headroom_webhook.cli import main
+
+main()

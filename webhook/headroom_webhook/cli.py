@@ -1,0 +1,195 @@
+"""The command `kube-headroom-webhook`. Commands import what they need, so that `--help` works without the extra."""
+
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+import click
+
+from headroom_rules import __version__
+from headroom_rules.config.admission import MODES
+from headroom_rules.wording import printable
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+_config = click.option("--config", type=_FILE, help="A file in the format of .kube-headroom.yaml.")
+_in_cluster = click.option("--in-cluster", is_flag=True, help="Reach the cluster as this Pod's ServiceAccount.")
+_namespace = click.option("--namespace", default="kube-headroom", help="The namespace of the webhook's Service.")
+_service = click.option("--service", default="kube-headroom", help="The name of the webhook's Service.")
+_read_configmaps = click.option("--read-configmaps", is_flag=True, help="Also look up JVM options in ConfigMaps.")
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+    def __init__(self, cause: object) -> None:
+        if isinstance(cause, OSError) and cause.filename:
+            cause = f"{cause.filename}: {cause.strerror}"
+        super().__init__("\n".join(map(printable, str(cause).split("\n"))))
+
+
+@click.group(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="kube-headroom-webhook")
+def commands() -> None:
+    """An admission webhook that denies the resource hazards which `kube-headroom lint` reports."""
+
+
+@commands.command()
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", default=8443, type=click.IntRange(1, 65535), help="The port to listen on.")
+@click.option("--cert", type=_FILE, help="The serving certificate, in PEM. Reloaded when it changes.")
+@click.option("--key", type=_FILE, help="Its private key.")
+@click.option("--manage-certs", is_flag=True, help="Instead, keep a certificate in a Secret and set caBundle.")
+@_namespace
+@_service
+@_config
+@click.option("--mode", type=click.Choice(MODES), help="Replaces admission.mode.  [default: enforce]")
+@click.option("--kubeconfig", type=_FILE, help="Reach the cluster through this file.")
+@_in_cluster
+@_read_configmaps
+@click.option("--workers", default=2, type=click.IntRange(1), help="Worker processes.")
+@click.option("--drain-seconds", default=10, type=click.IntRange(0), help="How long to go on serving after SIGTERM.")
+@click.option("--poll-seconds", default=5.0, type=click.FloatRange(0.1, 600), help="How often to reload and to retry.")
+def serve(
+    host: str,
+    port: int,
+    cert: Path | None,
+    key: Path | None,
+    manage_certs: bool,
+    namespace: str,
+    service: str,
+    config: Path | None,
+    mode: str | None,
+    kubeconfig: Path | None,
+    in_cluster: bool,
+    read_configmaps: bool,
+    workers: int,
+    drain_seconds: int,
+    poll_seconds: float,
+) -> None:
+    """Answer AdmissionReviews at POST /validate.
+
+    With neither --kubeconfig nor --in-cluster, no cluster is contacted and each object is judged alone.
+    """
+    if (cert or key) if manage_certs else not (cert and key):
+        raise click.UsageError("give either --cert and --key, or --manage-certs")
+    if kubeconfig and in_cluster:
+        raise click.UsageError("give either --kubeconfig or --in-cluster")
+    if (manage_certs or read_configmaps) and not (kubeconfig or in_cluster):
+        raise click.UsageError("--manage-certs and --read-configmaps need --kubeconfig or --in-cluster")
+    with _scratch_directory() as scratch:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)  # Read when prometheus_client is imported.
+        from headroom_webhook.api import Api, ApiError
+        from headroom_webhook.server import Server
+        from headroom_webhook.service import Service, Settings
+
+        connect = partial(Api, kubeconfig) if kubeconfig or in_cluster else None
+        settings = Settings(cert, key, namespace, service, config, mode, connect, read_configmaps, poll_seconds)
+        try:
+            if connect:
+                connect()
+            served = Service(settings, scratch)
+        except (OSError, ValueError, ApiError) as error:
+            raise Refusal(error) from None
+        try:
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        except (OSError, TypeError) as error:
+            raise Refusal(f"cannot listen on {host}, port {port}: {error}") from None
+        Server(served, host, port, workers, drain_seconds).run()
+
+
+@commands.command()
+@click.option("--dir", "directory", default=".", type=click.Path(file_okay=False, path_type=Path), help="Where to.")
+@_namespace
+@_service
+@click.option("--host", "hosts", multiple=True, help="Another DNS name or IP address, such as localhost. Repeatable.")
+@click.option("--days", default=365, type=click.IntRange(1, 36500), help="How long the certificates last.")
+@click.option("--force", is_flag=True, help="Overwrite existing files.")
+def certs(directory: Path, namespace: str, service: str, hosts: tuple[str, ...], days: int, force: bool) -> None:
+    """Write a CA (ca.crt) and a serving pair (tls.crt, tls.key)."""
+    from headroom_webhook import certificates
+
+    names = list(dict.fromkeys([*certificates.service_names(service, namespace), *hosts]))
+    paths = [directory / name for name in certificates.FILE_NAMES]
+    try:
+        if not force and (existing := next(filter(os.path.lexists, paths), None)):
+            raise Refusal(f"{existing} exists; --force overwrites it")
+        issued = certificates.issue(names, timedelta(days))
+        directory.mkdir(parents=True, exist_ok=True)
+        for path, content in zip(paths, issued, strict=True):
+            with tempfile.NamedTemporaryFile(dir=directory, delete=False) as draft:  # Only its owner can read it.
+                draft.write(content)
+            if content is not issued.key:
+                os.chmod(draft.name, 0o644)
+            os.replace(draft.name, path)
+    except (OSError, ValueError) as error:
+        raise Refusal(error) from None
+    click.echo(f"Wrote {', '.join(map(str, paths))}, valid for {days} days for {', '.join(names)}")
+
+
+@commands.command()
+@click.option("--kubeconfig", type=_FILE, help="[default: the first file in $KUBECONFIG, or ~/.kube/config]")
+@click.option("--context", help="A context of the kubeconfig other than its current one.")
+@_in_cluster
+@_config
+@_read_configmaps
+@click.option("--namespace", "-n", help="Only this namespace, even one that the install leaves out.")
+@click.option("--format", "form", default="text", type=click.Choice(["text", "json"]), help="The output's form.")
+def audit(
+    kubeconfig: Path | None,
+    context: str | None,
+    in_cluster: bool,
+    config: Path | None,
+    read_configmaps: bool,
+    namespace: str | None,
+    form: str,
+) -> None:
+    """List the live objects that enforce mode would deny if they were created today. Changes nothing.
+
+    Exits with 1 if there are any, and with 2 if part of the cluster could not be read.
+    """
+    from headroom_webhook.api import Api, ApiError
+    from headroom_webhook.audit import Audit
+    from headroom_webhook.policy import Policy, load_policy
+
+    if kubeconfig and in_cluster:
+        raise click.UsageError("give either --kubeconfig or --in-cluster")
+    usual = Path(os.environ.get("KUBECONFIG", "").split(os.pathsep)[0] or "~/.kube/config")
+    try:
+        policy = load_policy(config.read_bytes(), str(config)) if config else Policy()
+        result = Audit(Api(None if in_cluster else kubeconfig or usual, context), policy, namespace, read_configmaps)
+        result.run()
+    except (OSError, ValueError, ApiError) as error:
+        raise Refusal(error) from None
+    click.echo(result.as_json() if form == "json" else result.as_text())
+    if result.problems:
+        raise Refusal("\n".join(["the audit is incomplete:", *result.problems]))
+    sys.exit(1 if result.denials else 0)
+
+
+@contextmanager
+def _scratch_directory() -> Iterator[Path]:
+    try:
+        scratch, owner = tempfile.mkdtemp(prefix="kube-headroom-"), os.getpid()
+    except OSError as error:
+        raise Refusal(f"a writable temporary directory is needed: {error}") from None
+    try:
+        yield Path(scratch)
+    finally:
+        if os.getpid() == owner:  # A forked worker leaves through here too.
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def main() -> None:
+    try:
+        commands(prog_name="kube-headroom-webhook")
+    except ModuleNotFoundError as error:
+        click.echo(f"Error: {error.name} is missing; install kube-headroom with its extra, [webhook]", err=True)
+        sys.exit(2)

@@ -1,0 +1,18 @@
+"""One JSON object a line. JSON escapes control characters, so text from a manifest cannot forge a line."""
+
+import sys
+from datetime import datetime, timezone
+
+import msgspec
+
+_encode = msgspec.json.Encoder().encode
+
+
+def emit(event: str, level: str = "info", **fields: object) -> None:
+    line = _encode({"time": datetime.now(timezone.utc), "level": level, "event": event, **fields})
+    try:
+        # A single write keeps the lines of several workers apart.
+        sys.stdout.buffer.write(line + b"\n")
+        sys.stdout.buffer.flush()
+    except OSError:
+        pass  # A full disk or a closed pipe must not fail an admission.

@@ -1,0 +1,47 @@
+"""The parts of an AdmissionReview that are read."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+API_VERSION = "admission.k8s.io/v1"
+# An UPDATE carries two objects, and the API server accepts 3 MiB for each.
+MAX_BODY = 8 * 2**20
+
+
+class MalformedReview(ValueError):
+    """Names the place and the cause."""
+
+
+class User(msgspec.Struct):
+    username: str = ""
+    groups: list[str] | None = None
+
+
+class Request(msgspec.Struct, rename="camel"):
+    uid: Annotated[str, msgspec.Meta(min_length=1)]
+    operation: Literal["CREATE", "UPDATE", "DELETE", "CONNECT"] = "CREATE"
+    namespace: str | None = None
+    sub_resource: str | None = None
+    user_info: User = msgspec.field(default_factory=User)
+    object: dict[str, Any] | None = None
+    old_object: dict[str, Any] | None = None
+    dry_run: bool | None = None
+
+
+class _Review(msgspec.Struct, rename="camel"):
+    api_version: Literal["admission.k8s.io/v1"]
+    kind: Literal["AdmissionReview"]
+    request: Request
+
+
+_DECODER = msgspec.json.Decoder(_Review)
+
+
+def parse_review(body: bytes) -> Request:
+    try:
+        return _DECODER.decode(body).request
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise MalformedReview(str(error)[:200]) from None
+    except RecursionError:
+        raise MalformedReview("it is nested too deeply") from None

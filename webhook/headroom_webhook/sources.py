@@ -1,0 +1,73 @@
+"""The kinds that the rules look up in a cluster, and how little of each object is worth keeping."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from headroom_rules import kinds
+from headroom_rules.kinds import Kind
+from headroom_webhook.api import Json
+
+# JVM options fit easily. Dashboards and CA bundles do not, and stay unknown rather than fill the memory.
+LARGEST_CONFIG_MAP = 16 * 1024
+
+
+def _spec(data: Json) -> Json:
+    return {"spec": data.get("spec")}
+
+
+def _labelled_spec(data: Json) -> Json:
+    metadata = data["metadata"]
+    kept = {key: metadata[key] for key in ("labels", "creationTimestamp", "ownerReferences") if key in metadata}
+    annotations = {key: value for key, value in metadata.get("annotations", {}).items() if "last-applied" not in key}
+    return {"metadata": kept | {"annotations": annotations}, "spec": data.get("spec")}
+
+
+def _autoscaler(data: Json) -> Json:
+    return {"spec": {key: data["spec"].get(key) for key in ("scaleTargetRef", "minReplicas", "maxReplicas")}}
+
+
+def _priority_class(data: Json) -> Json:
+    return {key: data.get(key) for key in ("value", "globalDefault", "preemptionPolicy")}
+
+
+def _node(data: Json) -> Json:
+    status = data.get("status", {})
+    sizes = {key: status.get(key) for key in ("capacity", "allocatable")}
+    return {"metadata": {"labels": data["metadata"].get("labels")}, "status": sizes}
+
+
+def _config_map(data: Json) -> Json | None:
+    values = data.get("data", {})
+    return {"data": values} if sum(map(len, values.values())) <= LARGEST_CONFIG_MAP else None
+
+
+class Source(NamedTuple):
+    kind: Kind
+    version: str
+    plural: str
+    keep: Callable[[Json], Json | None] = _spec
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.kind.group}/{self.version}".lstrip("/")
+
+    @property
+    def path(self) -> str:
+        return f"/{'apis' if self.kind.group else 'api'}/{self.api_version}/{self.plural}"
+
+
+# manifests/install/base/rbac.yaml grants exactly these.
+SOURCES = (
+    Source(kinds.LIMIT_RANGE, "v1", "limitranges"),
+    Source(kinds.RESOURCE_QUOTA, "v1", "resourcequotas"),
+    Source(kinds.NODE, "v1", "nodes", _node),
+    Source(kinds.HORIZONTAL_POD_AUTOSCALER, "v2", "horizontalpodautoscalers", _autoscaler),
+    Source(kinds.POD_DISRUPTION_BUDGET, "v1", "poddisruptionbudgets"),
+    Source(kinds.PRIORITY_CLASS, "v1", "priorityclasses", _priority_class),
+    Source(kinds.KUBELET_CONFIG, "v1", "kubeletconfigs", _labelled_spec),
+    Source(kinds.MACHINE_CONFIG_POOL, "v1", "machineconfigpools", _labelled_spec),
+    Source(kinds.PERFORMANCE_PROFILE, "v2", "performanceprofiles", _labelled_spec),
+    Source(kinds.SCHEDULER, "v1", "schedulers"),
+    Source(kinds.KUBE_DESCHEDULER, "v1", "kubedeschedulers"),
+)
+CONFIG_MAPS = Source(kinds.CONFIG_MAP, "v1", "configmaps", _config_map)
