@@ -7,7 +7,7 @@ from importlib import import_module
 
 from headroom_rules.rule import Rule, Scope, View
 
-FAMILIES = ("pod", "node", "descheduler", "tool")
+FAMILIES = ("jvm", "pod", "node", "descheduler", "tool")
 
 
 @cache

@@ -3,8 +3,12 @@ from collections.abc import Iterator
 from headroom_rules import kinds
 from headroom_rules.examples import pod
 from headroom_rules.findings import Finding, Severity
+from headroom_rules.jvm.evidence import places_of
+from headroom_rules.jvm.headroom import remedy
+from headroom_rules.jvm.model import jvm_of
 from headroom_rules.pod.effective import pod_request
 from headroom_rules.pod.model import Container, Role
+from headroom_rules.quantity import format_bytes
 from headroom_rules.rule import Rule
 
 
@@ -16,11 +20,19 @@ def check(container: Container) -> Iterator[Finding]:
     effect = "The pod is always above its request, so it is among the first evicted when its node runs short of memory."
     if others_request:
         effect = "The scheduler sets nothing aside for it, and what it uses can take the pod above its request."
+    problem = "the memory request is 0" if request.field.present else "there is no memory request"
+    advice = "set requests.memory to the most that the container normally uses"
+    jvm = jvm_of(container)
+    if jvm and jvm.heap:
+        problem += f", though the heap is {format_bytes(jvm.heap)} ({jvm.source})"
+        advice, _ = remedy(jvm)
     yield Finding(
-        "the memory request is 0" if request.field.present else "there is no memory request",
+        problem,
         request.located("the scheduler sets aside no memory"),
         effect,
-        "set requests.memory to the most that the container normally uses",
+        advice,
+        related=places_of(jvm.word, "this sets the heap") if jvm and jvm.heap else (),
+        facts={"heap_bytes": jvm.heap if jvm else None},
         # An init container runs alone, within what the others request.
         at_most=Severity.NOTE if others_request and container.role is Role.INIT else Severity.ERROR,
         depends_on=(kinds.LIMIT_RANGE,),

@@ -1,0 +1,79 @@
+"""The options that a known image's start script gives to its JVM."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from headroom_rules.jvm.hotspot.flags import spell_size
+from headroom_rules.jvm.hotspot.jdk import Jdk
+from headroom_rules.jvm.images.guesses import vm_options
+from headroom_rules.jvm.images.sizers import SIZERS, Sized
+from headroom_rules.jvm.images.table import Family, Step
+from headroom_rules.jvm.text import GAP, Environment, Origin, Text, gap, join, mask_placeholders, written
+from headroom_rules.quantity import MIB
+
+
+class Script(NamedTuple):
+    family: Family
+    environment: Environment
+    jdk: Jdk
+    mounted: Callable[[str], list[Text]]
+
+    @property
+    def default_origin(self) -> Origin:
+        return Origin(f"the {self.family.name} image's defaults", assumed=True)
+
+    def has(self, variable: str) -> bool:
+        text = self.environment.values.get(variable)
+        return text is not None and (self.family.empty_counts or text.value != "")
+
+    def options(self, with_defaults: bool) -> list[Text]:
+        words = []
+        for step in self.family.steps:
+            if not any(map(self.has, step.unless)):
+                words += self._step(step, with_defaults)
+        return words
+
+    def _step(self, step: Step, with_defaults: bool) -> list[Text]:
+        files = self.mounted(step.files) if step.files else []
+        if files:
+            return [word for content in files for word in self._file(step, content)]
+        if self.has(step.variable):
+            value = self.environment.values[step.variable]
+        elif step.default and with_defaults and self.environment.hidden is None:
+            value = written(step.default, self.default_origin)
+        else:
+            return []
+        return _flags_from(step.flags, mask_placeholders(value)) if step.flags else vm_options(value)
+
+    def _file(self, step: Step, content: Text) -> list[Text]:
+        from headroom_rules.jvm.readers.option_files import options_file, options_in_script
+
+        return options_in_script(content) if step.files.endswith(".sh") else options_file(content, self.jdk)
+
+    def computed_heap(self, stated: list[Text], limit: int | None, command: str) -> tuple[list[Text], Sized | None]:
+        """The -Xmx that the script adds when `stated` has none."""
+        sizer = SIZERS[self.family.sizer]
+        if any(word.value.startswith((*sizer.switched_off_by, GAP)) for word in stated):
+            return [], None
+        sized = sizer.size(self.environment.values, limit, command)
+        if self.environment.hidden and not sized.budget_text:
+            return [], None
+        origin = self.default_origin._replace(resource=sized.follows)
+        if sized.heap is None:
+            size = gap(origin, f"the {self.family.name} image's heap is {sizer.description}")
+        else:
+            size = written(spell_size(max(sized.heap // MIB, 2) * MIB), origin)
+        return [join([written("-Xmx", origin), size])], sized
+
+
+def _flags_from(template: str, value: Text) -> list[Text]:
+    if value.value.strip() in ("", "0"):
+        return []
+    if re.fullmatch(r"[0-9]{1,3}%", value.value):
+        template, value = ("-XX:MaxRAMPercentage={}.0" if "-Xmx" in template else ""), value.cut(0, -1)
+    added = Origin(value.origin.label, assumed=value.origin.assumed)
+    pieces = [piece for text in template.split("{}") for piece in (written(text, added), value)]
+    return vm_options(join(pieces[:-1]))

@@ -1,0 +1,200 @@
+"""A container's JVM: its heap, where that came from, and what else it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from headroom_rules.findings import FileLine
+from headroom_rules.jvm.commands import Launch
+from headroom_rules.jvm.declared import ANNOTATION, annotated_heaps, parse_heap
+from headroom_rules.jvm.hotspot.ergonomics import choose_collector, choose_heap, overhead_floor, round_heap
+from headroom_rules.jvm.hotspot.settings import Fault, Settings, quote
+from headroom_rules.jvm.options import Options, options_of
+from headroom_rules.jvm.startup import Startup
+from headroom_rules.jvm.text import GAP, LIMIT, NODE, Origin, Text, written
+from headroom_rules.pod.model import Container, Role
+from headroom_rules.pod.workloads import workloads_of
+from headroom_rules.quantity import ceil_div, format_bytes
+from headroom_rules.rule import Scope, View
+
+_MOST_LAUNCHES = 8
+
+
+class Jvm(View):
+    """`heap` is None when it is unknown, or a share of a node whose size the manifest does not show."""
+
+    __slots__ = (
+        "asked",
+        "assumed",
+        "blind",
+        "collector",
+        "container",
+        "follows",
+        "heap",
+        "options",
+        "settings",
+        "share",
+        "unknown",
+        "word",
+    )
+    family = "jvm"
+
+    def __init__(self, container: Container, options: Options) -> None:
+        super().__init__(container)
+        self.container = container
+        self.options = options
+        self.settings = settings = options.settings
+        self.blind = _blindness(settings)  # why it may not see the limit
+        sees_limit = settings.jdk.sees_cgroup_v1 or settings.value("UseCGroupMemoryLimitForHeap")
+        memory = container.memory.limit.value if sees_limit and settings.value("UseContainerSupport") != 0 else None
+        cpu = container.cpu.limit.value
+        self.collector = choose_collector(settings, memory, cpu and ceil_div(cpu, 1000))
+        self.asked, self.word, self.share = choose_heap(settings, memory)  # the size before the JVM rounds it
+        self.heap = None if self.asked is None else round_heap(self.asked, settings, self.collector)
+        self.unknown: Origin | None = None  # why the heap cannot be worked out
+        origins = self.word.origins if self.word else []
+        self.assumed = not origins or any(origin.assumed for origin in origins)
+        # What the heap is derived from: LIMIT, REQUEST, NODE, or nothing.
+        self.follows = LIMIT if self.share else next((origin.resource for origin in origins if origin.resource), "")
+        if self.follows == LIMIT and (container.memory.limit.absent or (self.share and not sees_limit)):
+            self.follows = NODE
+        if self.share and settings.value("UseContainerSupport") == 0:
+            self.follows = NODE
+        self._find_doubt()
+
+    def _find_doubt(self) -> None:
+        settings, limit = self.settings, self.container.memory.limit
+        if self.assumed and settings.gaps:
+            self.give_up(settings.gaps[0])
+        elif self.word is None and not self.options.known_script:
+            image = self.container.field["image"]
+            self.give_up(Origin("image", image, "no heap flag is in sight, and the image's start script may set one"))
+        elif self.heap is None and self.follows != NODE and not self.options.budget:
+            if self.share:
+                self.give_up(Origin("limit", limit.field, "it is a share of a memory limit that is unknown"))
+            elif self.word:
+                self.give_up(self.word.first_gap())
+
+    def give_up(self, why: Origin) -> None:
+        self.asked = self.heap = None
+        self.follows = self.share = ""
+        self.assumed = True
+        self.unknown = why
+
+    def declare(self, size: Text) -> None:
+        """Takes a heap from the annotation or the configuration, unless a flag in sight sets one."""
+        heap = parse_heap(size.value)
+        if heap is None and GAP not in size.value and "$" not in size.value:
+            self.settings.ignored.append(Fault(size.cut(0, 0), "its value is not a size", "write a size such as 1512m"))
+        elif heap and self.assumed:
+            self.asked = self.heap = heap
+            self.word, self.unknown, self.assumed, self.follows, self.share = size, None, False, "", ""
+            self.options = self.options._replace(budget=None)
+
+    @property
+    def source(self) -> str | None:
+        """Where the heap comes from, in a few words that quote nothing but the flag."""
+        if self.unknown or (self.heap is None and self.follows != NODE):
+            return None
+        flag = describe(self.word) if self.word else "the JVM's default"
+        if self.follows == NODE:
+            return f"{self.share or 'a share of'} the node's memory, from {flag}"
+        if self.share:
+            return f"{self.share} the {format_bytes(self.container.memory.limit.value or 0)} limit, from {flag}"
+        return f"{flag}, which follows {self.follows}" if self.follows else flag
+
+    @property
+    def overhead_floor(self) -> int:
+        """The least that the JVM needs beyond a full heap."""
+        return overhead_floor(self.heap or 0, self.collector)
+
+    @property
+    def off_heap(self) -> list[tuple[str, int]]:
+        """Stated caps on memory outside the heap, each with a name."""
+        direct = self.settings.flags.get("MaxDirectMemorySize")
+        counts = direct and direct.value and (self.assumed or not direct.word.origin.assumed)
+        caps = [("direct memory", int(direct.value or 0))] if direct and counts else []
+        return caps + [cache for cache in self.options.caches if cache[1]]
+
+
+def describe(word: Text) -> str:
+    """A flag and where it is written."""
+    origin, flag = word.origin, quote(word)
+    if not flag or GAP in word.value:
+        return origin.label
+    return f"{flag} {'at' if isinstance(origin.place, FileLine) else 'in'} {origin.label}"
+
+
+def _blindness(settings: Settings) -> str:
+    if settings.value("UseContainerSupport") == 0:
+        return "-XX:-UseContainerSupport hides the limit from the JVM"
+    if settings.jdk.sees_cgroup_v2:
+        return ""
+    if settings.jdk.sees_cgroup_v1 or settings.value("UseCGroupMemoryLimitForHeap"):
+        return f"{settings.jdk} cannot see the limit on a node with cgroup v2"
+    return f"{settings.jdk} cannot see the limit"
+
+
+def jvms_of(scope: Scope) -> Iterator[Jvm]:
+    for workload in workloads_of(scope):
+        for container in workload.containers:
+            jvm = jvm_of(container)
+            if jvm:
+                yield jvm
+
+
+def jvm_of(container: Container) -> Jvm | None:
+    """None when nothing shows that the container runs a JVM. Computed once."""
+    return container.model(_with_annotation)
+
+
+def _with_annotation(container: Container) -> Jvm | None:
+    jvm = container.model(_as_written)
+    annotation = container.annotation(ANNOTATION)
+    if not annotation.present:
+        return jvm
+    heaps = annotated_heaps(annotation)
+    size = heaps.get(container.name) or (heaps.get("") if _is_main(container) else None)
+    if size:
+        jvm = jvm or Jvm(container, Options(Settings(Startup(container).image.jdk), known_script=False))
+        jvm.declare(size)
+    return jvm
+
+
+def _is_main(container: Container) -> bool:
+    """A heap that names no container is for the regular ones that are JVMs, or else for the default container."""
+    regular = [other for other in container.workload.containers if other.role is Role.REGULAR]
+    if container not in regular:
+        return False
+    if any(other.model(_as_written) for other in regular):
+        return container.model(_as_written) is not None
+    default = container.annotation("kubectl.kubernetes.io/default-container").text
+    possible = (other for other in regular if Startup(other).image.runs_jvm is not False)
+    return container.name == default if default else container is next(possible, regular[0])
+
+
+def _as_written(container: Container) -> Jvm | None:
+    startup = Startup(container)
+    if not startup.may_be_jvm:
+        return None
+    launches = startup.launches()
+    launches = [launch for launch in launches if launch.is_java or launch.family] or launches
+    options = [(launch, options_of(startup, launch)) for launch in launches[-_MOST_LAUNCHES:]]
+    jvms = [(launch, Jvm(container, found)) for launch, found in options if found.is_jvm]
+    if not jvms:
+        return None
+    jvm = jvms[0][1] if len(jvms) == 1 else _one_of(jvms)
+    if startup.image.max_heap and not container.annotation(ANNOTATION).present:
+        jvm.declare(written(startup.image.max_heap, Origin("maxHeap in the configuration")))
+    return jvm
+
+
+def _one_of(jvms: list[tuple[Launch, Jvm]]) -> Jvm:
+    """A script may start several. The largest heap that surely runs counts; a choice of branches is unknown."""
+    certain = [jvm for launch, jvm in jvms if launch.certain]
+    candidates = certain or [jvm for _, jvm in jvms]
+    chosen = max(reversed(candidates), key=lambda jvm: 0 if jvm.assumed else jvm.heap or 0)
+    if not certain and len({jvm.heap for jvm in candidates}) > 1:
+        place = chosen.container.field["command"]
+        chosen.give_up(Origin("command", place, "the script starts JVMs with different heaps under conditions"))
+    return chosen

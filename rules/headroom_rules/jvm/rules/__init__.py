@@ -1,0 +1,1 @@
+"""The JVM rules, one a file."""

@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+
+from headroom_rules.findings import Finding, Severity
+from headroom_rules.jvm.evidence import context_kinds, memory_facts, places_of
+from headroom_rules.jvm.examples import java_pod
+from headroom_rules.jvm.headroom import MINIMUM, PERCENT, RULE_ID, exceeds_limit, exceeds_request, need_of, remedy
+from headroom_rules.jvm.model import Jvm
+from headroom_rules.quantity import format_bytes
+from headroom_rules.rule import Option, Rule
+
+
+def check(jvm: Jvm) -> Iterator[Finding]:
+    request = jvm.container.memory.request
+    if request.value is None or not (jvm.heap or jvm.options.budget) or exceeds_request(jvm) or exceeds_limit(jvm):
+        return
+    need = need_of(jvm)
+    if request.value >= need.total:
+        return
+    stated_size = jvm.options.budget_text
+    heap = f"the heap of {format_bytes(jvm.heap)} ({jvm.source})" if jvm.heap else "the JVM"
+    advice, fix = remedy(jvm)
+    yield Finding(
+        f"{heap} needs {format_bytes(need.total)} ({need.sum_text}), but the memory request is {request.as_memory()}",
+        request.located(f"{format_bytes(need.total - request.value)} short"),
+        "Classes, compiled code, threads and buffers live outside the heap, so under load the container may pass its "
+        "request and be evicted, or reach its limit and be OOM-killed.",
+        advice,
+        related=places_of(stated_size or jvm.word, "the process size" if stated_size else "this sets the heap"),
+        facts=memory_facts(jvm) | {"needed_bytes": need.total},
+        fix=fix,
+        lowered=jvm.assumed and not stated_size,
+        excess=need.total - request.value,
+        depends_on=context_kinds(jvm, stated_size or jvm.word),
+    )
+
+
+RULE = Rule(
+    id=RULE_ID,
+    severity=Severity.WARNING,
+    summary="The memory request leaves too little room beside the heap",
+    explanation="""
+The request should cover the heap, headroom for the rest of the JVM, any stated cap on direct memory
+(`-XX:MaxDirectMemorySize`), and the `sizeLimit` of each memory-backed volume that the container can write to.
+
+With the default options, a heap of 80% of the request passes. The rule is silent when `heap-exceeds-request` or
+`heap-exceeds-limit` applies, and is a note when the heap is a default of the JVM or of the image.
+
+The options also decide the request that `--fix` writes for all three rules.
+""",
+    checks={Jvm: check},
+    bad=java_pod("-Xmx1792m -jar app.jar", "2Gi", "2Gi"),
+    good=java_pod("-Xmx1792m -jar app.jar", "2240Mi", "2240Mi"),
+    options={
+        "percent": Option(
+            PERCENT, "Headroom as a percentage of the heap.", {"type": "number", "minimum": 0, "maximum": 1000}
+        ),
+        "minimum": Option(MINIMUM, "The least headroom.", {"type": ["string", "number"], "format": "quantity"}),
+    },
+)

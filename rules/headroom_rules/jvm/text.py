@@ -1,0 +1,141 @@
+"""Text that remembers where each part of it was written, and which parts cannot be known."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+# Stands for text that we cannot see. No argument or variable of a real process can hold it.
+GAP = "\0"
+# What a size may be derived from.
+LIMIT, REQUEST, NODE = "limits.memory", "requests.memory", "the node"
+
+_PLACEHOLDER = (
+    r"\$\{[^{}]{0,200}\}|\$\([^()]{0,200}\)|\$\w+|\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|[$#]?\{|\$|<[\w .-]{1,50}>"
+)
+_start = itemgetter(0)
+
+
+class Origin(NamedTuple):
+    label: str  # as a message says it: "JAVA_OPTS", "Dockerfile:3"
+    place: Any = None  # where a report points; the readers only carry it
+    unknown: str = ""  # for a gap: why the text cannot be known
+    resource: str = ""  # for a derived value: LIMIT, REQUEST or NODE
+    assumed: bool = False  # an image's default, which nobody wrote in the files at hand
+
+
+class Text:
+    __slots__ = ("spans", "value")
+
+    def __init__(self, value: str, spans: tuple[tuple[int, Origin], ...]) -> None:
+        self.value = value
+        self.spans = spans  # (offset, origin) in order, the first at 0
+
+    def __repr__(self) -> str:
+        return f"Text({self.value!r})"
+
+    @property
+    def origin(self) -> Origin:
+        return self.spans[0][1]
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [origin for _, origin in self.spans]
+
+    def origin_at(self, offset: int) -> Origin:
+        return self.spans[bisect_right(self.spans, offset, key=_start) - 1][1]
+
+    def cut(self, start: int, end: int | None = None) -> Text:
+        value, spans = self.value[start:end], self.spans
+        if len(spans) > 1:
+            first = bisect_right(spans, start, key=_start)
+            rest = spans[first : bisect_right(spans, start + len(value) - 1, key=_start)]
+            spans = ((0, spans[first - 1][1]), *((offset - start, origin) for offset, origin in rest))
+        return Text(value, spans)
+
+    def first_gap(self) -> Origin:
+        origin = self.origin_at(max(self.value.find(GAP), 0))
+        return origin if origin.unknown else origin._replace(unknown=f"{origin.label} cannot be read")
+
+
+def written(value: str, origin: Origin) -> Text:
+    return Text(value, ((0, origin),))
+
+
+def gap(origin: Origin, why: str) -> Text:
+    return written(GAP, origin._replace(unknown=why))
+
+
+EMPTY = written("", Origin(""))
+
+
+def join(parts: Iterable[Text], separator: str = "") -> Text:
+    values: list[str] = []
+    spans: list[tuple[int, Origin]] = []
+    length = 0
+    empty = EMPTY
+    for part in parts:
+        if not part.value:
+            empty = part
+            continue
+        for offset, origin in part.spans:
+            if not spans or spans[-1][1] is not origin:
+                spans.append((length + offset, origin))
+        values.append(part.value)
+        length += len(part.value) + len(separator)
+    return Text(separator.join(values), tuple(spans)) if values else empty
+
+
+def mask_placeholders(text: Text, pattern: str = _PLACEHOLDER) -> Text:
+    """Turns what a deploy step may still fill in, such as `${HEAP}` or `{{ heap }}`, into gaps."""
+    value = text.value
+    if "$" not in value and "{" not in value and "<" not in value:
+        return text
+    parts = []
+    position = 0
+    for match in re.finditer(pattern, value):
+        origin = text.origin_at(match.start())
+        parts += [text.cut(position, match.start()), gap(origin, f"{origin.label} holds an unresolved placeholder")]
+        position = match.end()
+    return join([*parts, text.cut(position)])
+
+
+class TooComplex(Exception):
+    """Following the text would take more work than any real container needs."""
+
+
+class Budget:
+    """Bounds the characters that expansion and reading may handle for one container."""
+
+    __slots__ = ("left",)
+
+    def __init__(self) -> None:
+        self.left = 256 * 1024
+
+    def spend(self, characters: int) -> None:
+        self.left -= characters
+        if self.left < 0:
+            raise TooComplex
+
+
+class Environment:
+    """A process's variables, and what it means when a name is not among them."""
+
+    __slots__ = ("complete", "hidden", "values")
+
+    def __init__(self, values: dict[str, Text], hidden: Text | None = None, complete: bool = False) -> None:
+        self.values = values
+        self.hidden = hidden  # a gap, when something unreadable (a Secret, a sourced file) may set any name
+        self.complete = complete  # the image's own ENV is known too
+
+    def with_values(self, values: dict[str, Text]) -> Environment:
+        return Environment(values, self.hidden, self.complete)
+
+    def unset(self, name: str, origin: Origin) -> Text:
+        """What a reference to a name that is not in `values` gives."""
+        if self.hidden:
+            return self.hidden
+        return EMPTY if self.complete else gap(origin, f"only the image can set {name}")

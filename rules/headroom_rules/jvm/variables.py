@@ -1,0 +1,108 @@
+"""A container's variables and arguments, as the kubelet works them out."""
+
+from __future__ import annotations
+
+import re
+
+from headroom_rules import kinds
+from headroom_rules.jvm.text import LIMIT, REQUEST, Budget, Environment, Origin, Text, gap, join, written
+from headroom_rules.objects import Field
+from headroom_rules.pod.model import Container
+from headroom_rules.quantity import ceil_div, parse_quantity
+
+
+def scalar(field: Field, label: str) -> Text:
+    """A string, or a number that was left unquoted."""
+    value = field.value
+    if isinstance(value, str):
+        return Text(value, ((0, Origin(label, field)),))
+    if isinstance(value, dict | list):
+        return gap(Origin(label, field), f"{label} is not a string")
+    return written("" if value is None else str(value), Origin(label, field))
+
+
+def config_map_data(container: Container, name: Field) -> Field | None:
+    scope = container.scope
+    found = scope.context.get(kinds.CONFIG_MAP, scope.resource.namespace, name.text) if name.text else None
+    return found.at("data") if found else None
+
+
+def missing_config_map(name: Field, label: str) -> Text:
+    return gap(Origin(label, name), f"{label} comes from ConfigMap {(name.text or '')[:253]}, which is not in sight")
+
+
+def read_variables(container: Container, budget: Budget) -> Environment:
+    environment = Environment({})
+    values = environment.values
+    for source in container.field["envFrom"].elements():
+        name = source.at("configMapRef", "name")
+        data = config_map_data(container, name)
+        if data is not None:
+            prefix = source["prefix"].text or ""
+            where = f" of ConfigMap {name.value}"
+            for key, field in data.entries():
+                values[f"{prefix}{key}"] = scalar(field, f"{key}{where}")
+        elif name.present:
+            environment.hidden = missing_config_map(name, "envFrom")
+        else:
+            environment.hidden = gap(Origin("envFrom", source), "envFrom takes variables from a Secret")
+    for entry in container.env.elements():
+        variable = entry.mapping.get("name")
+        if not isinstance(variable, str):
+            continue
+        if entry.value.get("valueFrom") and not entry.value.get("value"):
+            values[variable] = _referenced(container, variable, entry["valueFrom"])
+        else:
+            values[variable] = expand(scalar(entry["value"], variable), environment, budget)
+    return environment
+
+
+def read_words(field: Field, environment: Environment, budget: Budget) -> list[Text]:
+    """The words of `command` or `args`."""
+    label = str(field.path[-1])
+    return [expand(scalar(word, label), environment, budget) for word in field.elements()]
+
+
+def expand(text: Text, environment: Environment, budget: Budget) -> Text:
+    """One pass over `$(NAME)` and `$$`. A name that is not set stays as it is written."""
+    if "$" not in text.value:
+        return text
+    parts = []
+    position = 0
+    for match in re.finditer(r"\$\$|\$\(([^)]{0,253})\)", text.value):
+        value = text.cut(match.start(), match.start() + 1) if match[1] is None else environment.values.get(match[1])
+        if value is not None:
+            budget.spend(len(value.value))
+            parts += [text.cut(position, match.start()), value]
+            position = match.end()
+    return join([*parts, text.cut(position)])
+
+
+def _referenced(container: Container, variable: str, source: Field) -> Text:
+    reference = source["configMapKeyRef"]
+    if reference.present:
+        name, key = reference["name"], reference["key"].text or ""
+        data = config_map_data(container, name)
+        if data is None:
+            return missing_config_map(name, variable)
+        if data[key].present:
+            return scalar(data[key], f"{variable} (ConfigMap {name.value})")
+        return gap(Origin(variable, reference), f"{variable} names a key that ConfigMap {name.value} lacks")
+    if source["resourceFieldRef"].present:
+        return _resource_value(container, variable, source["resourceFieldRef"])
+    why = "comes from a Secret" if source["secretKeyRef"].present else "is filled in when the pod starts"
+    return gap(Origin(variable, source), f"{variable} {why}")
+
+
+def _resource_value(container: Container, variable: str, reference: Field) -> Text:
+    resource = reference["resource"].text
+    owner_name = reference["containerName"].text or container.name
+    owner = next((other for other in container.workload.containers if other.name == owner_name), None)
+    divisor = parse_quantity(reference["divisor"].value or 1)
+    if owner is None or divisor is None or resource not in (LIMIT, REQUEST):
+        return gap(Origin(variable, reference), f"{variable} is filled in when the pod starts")
+    origin = Origin(variable, reference["resource"], resource=resource if owner is container else "")
+    amount = owner.memory.limit if resource == LIMIT else owner.own.memory.request
+    if amount.value is None:
+        return gap(origin, f"{variable} is {resource}, which is {'not set' if amount.absent else 'unknown'}")
+    return written(str(ceil_div(amount.value, max(divisor.units, 1))), origin)
