@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from headroom_rules.findings import Finding, Severity
-from headroom_rules.objects import Resource
+from headroom_rules.kinds import Kind
+from headroom_rules.objects import Field, Resource
 from headroom_webhook.cluster import ClusterContext
 from headroom_webhook.policy import Policy
 from headroom_webhook.ratchet import Ratchet
@@ -51,7 +52,7 @@ def judge(request: Request, policy: Policy, context: ClusterContext) -> Verdict:
             action = CRASHED
         elif finding.severity is not Severity.ERROR:
             action = WARNING
-        elif any(kind in failing for kind in finding.depends_on):
+        elif any(_rests_on(finding, kind, resource) for kind in failing):
             action = LOOKUP_FAILING
         elif not policy.enforce_on_controllers and _made_by_controller(request, resource):
             action = CONTROLLER
@@ -77,6 +78,12 @@ def _resource(request: Request) -> Resource:
 
 def _reaches_admission(finding: Finding) -> bool:
     return finding.severity >= Severity.WARNING or finding.rule == "rule-crashed"
+
+
+def _rests_on(finding: Finding, kind: Kind, resource: Resource) -> bool:
+    places = (location.place for location in (finding.location, *finding.related))
+    owners = (place.outermost()[0] for place in places if isinstance(place, Field))
+    return kind in finding.depends_on or any(owner is not resource and owner.key == kind.key for owner in owners)
 
 
 def _nothing_to_judge(request: Request, resource: Resource) -> str | None:

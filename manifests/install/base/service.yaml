@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: kube-headroom
+  # Stated, so that Kustomize updates the registration when an overlay changes the namespace.
+  namespace: kube-headroom
 spec:
   selector:
     app.kubernetes.io/name: kube-headroom

@@ -1,0 +1,122 @@
+"""manifests/install and the Dockerfile."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import yaml
+
+from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
+from headroom_webhook import judged
+from headroom_webhook.cli import serve
+from headroom_webhook.policy import load_policy
+from headroom_webhook.sources import CONFIG_MAPS, SOURCES
+from support.installation import build, define_kinds, only, plural
+from support.programs import ROOT
+
+STARTS = [".", "overlays/cert-manager", "overlays/openshift"]
+OPTIONS = ["fail-closed", "warn-mode", "read-configmaps"]
+VARIANTS = [(start, components) for start in STARTS for components in ([], OPTIONS)]
+
+
+def arguments(objects):
+    return only(objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
+def webhooks(objects):
+    return {w["name"].split(".")[0]: w for w in only(objects, "ValidatingWebhookConfiguration")["webhooks"]}
+
+
+def named(rules):
+    return {(group, name) for rule in rules for group in rule["apiGroups"] for name in rule["resources"]}
+
+
+def readable(objects):
+    (role,) = [
+        item for item in objects if item["kind"] == "ClusterRole" and item["metadata"]["name"] == "kube-headroom"
+    ]
+    assert all(rule["verbs"] == ["list", "watch"] for rule in role["rules"])
+    return named(role["rules"])
+
+
+@pytest.mark.parametrize(("start", "components"), VARIANTS)
+def test_each_variant_passes_our_linter_and_the_api_server(cluster, tmp_path, start, components):
+    objects = build(tmp_path, start, components)
+    text = yaml.safe_dump_all(objects)
+    lint = [sys.executable, "-c", "from headroom_lint.cli import main; main()", "lint", "--fail-on=note", "-"]
+    linted = subprocess.run(lint, input=text, capture_output=True, text=True, cwd=tmp_path)
+    assert linted.returncode == 0, linted.stdout + linted.stderr
+
+    define_kinds(cluster, [("cert-manager.io", "v1", kind, "Namespaced") for kind in ("Issuer", "Certificate")])
+    cluster.kubectl("apply", "-f", "-", stdin=json.dumps(only(objects, "Namespace")))
+    assert cluster.kubectl("apply", "--dry-run=server", "-f", "-", stdin=text).stderr == ""  # No Pod Security warning.
+
+    serve.make_parser(serve.context_class(serve)).parse_args(arguments(objects)[1:])
+    load_policy(only(objects, "ConfigMap")["data"]["config.yaml"].encode(), "config.yaml")
+
+
+def test_the_base_fails_open_and_suits_an_arbitrary_uid(tmp_path):
+    objects = build(tmp_path)
+    assert {(w["failurePolicy"], w["timeoutSeconds"]) for w in webhooks(objects).values()} == {("Ignore", 5)}
+    assert not {"runAsUser", "fsGroup"} & set(json.dumps(objects).split('"'))
+    assert readable(objects) == {(source.kind.group, source.plural) for source in SOURCES}
+
+
+def test_the_components(tmp_path):
+    objects = build(tmp_path, components=OPTIONS)
+    policies = {name: webhook["failurePolicy"] for name, webhook in webhooks(objects).items()}
+    assert policies == {"workloads": "Fail", "cluster": "Fail", "configmaps": "Ignore"}
+    assert {"--mode=warn", "--read-configmaps"} <= set(arguments(objects))
+    assert readable(objects) == {(source.kind.group, source.plural) for source in (*SOURCES, CONFIG_MAPS)}
+
+
+@pytest.mark.parametrize("start", STARTS[1:])
+def test_an_overlay_mounts_its_certificate_and_can_write_nothing(tmp_path, start):
+    objects = build(tmp_path, start)
+    assert "--manage-certs" not in arguments(objects) and "--cert=/etc/tls/tls.crt" in arguments(objects)
+    assert {verb for item in objects for rule in item.get("rules", ()) for verb in rule["verbs"]} == {"list", "watch"}
+    assert any("inject-ca" in key for key in only(objects, "ValidatingWebhookConfiguration")["metadata"]["annotations"])
+
+
+def test_in_another_namespace_it_still_leaves_itself_out(tmp_path):
+    objects = build(tmp_path, namespace="policy")
+    namespace, webhook = only(objects, "Namespace")["metadata"], webhooks(objects)["workloads"]
+    assert namespace["name"] == webhook["clientConfig"]["service"]["namespace"] == "policy"
+    assert any(
+        namespace["labels"].get(t["key"]) in t["values"] for t in webhook["namespaceSelector"]["matchExpressions"]
+    )
+
+
+def test_the_registration_covers_every_kind_that_the_engine_knows(tmp_path):
+    entries = webhooks(build(tmp_path))
+    registered = {name: named(webhook["rules"]) for name, webhook in entries.items()}
+    assert registered["cluster"] == {(group, plural(kind)) for group, kind in judged.CLUSTER_SETTINGS}
+    assert tuple(entries["workloads"]["namespaceSelector"]["matchExpressions"][0]["values"]) == judged.SYSTEM_NAMESPACES
+
+    retired = {key for key in WORKLOAD_KINDS if key[0] == "extensions"} | {("", "DeploymentConfig")}
+    known = (WORKLOAD_KINDS.keys() - retired) | judged.BESIDE_WORKLOADS
+    expected = {(group, plural(kind)) for group, kind in known} | {("", "pods/resize")}
+    assert registered["workloads"] | registered["configmaps"] == expected
+
+
+def test_the_dockerfile_steps_build_the_package_from_what_they_copy(tmp_path):
+    """No container engine is needed: the COPY lines fill a directory, and a wheel is built there."""
+    lines = [shlex.split(line, comments=True) for line in (ROOT / "Dockerfile").read_text().splitlines()]
+    allowed = {line[1:] for line in (ROOT / ".dockerignore").read_text().split() if line.startswith("!")}
+    for _, *sources, target in (line for line in lines if line[:1] == ["COPY"] and not line[1].startswith("--")):
+        for source in sources:
+            assert source in allowed
+            (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(ROOT / source, tmp_path / target)
+    built = subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=tmp_path, capture_output=True
+    )
+    assert built.returncode == 0, built.stderr
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
+        assert "headroom_webhook/cli.py" in wheel.namelist()
+        scripts = wheel.read(next(name for name in wheel.namelist() if name.endswith("entry_points.txt"))).decode()
+    (entry,) = [line[1].strip("[]") for line in lines if line[:1] == ["ENTRYPOINT"]]
+    assert f"{entry} = headroom_webhook.cli:main" in scripts
