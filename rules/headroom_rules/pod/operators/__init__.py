@@ -7,12 +7,32 @@ from typing import TYPE_CHECKING
 from headroom_rules.rule import Scope
 
 if TYPE_CHECKING:
+    from headroom_rules.config import Config
     from headroom_rules.pod.model import Workload
+    from headroom_rules.pod.operators.rows import Pods
+
+
+def _rows(config: Config) -> dict[tuple[str, str], tuple[Pods, ...]]:
+    """A kind that the configuration declares replaces the table's row."""
+    from headroom_rules.pod.operators.rows import declared_pods
+    from headroom_rules.pod.operators.table import OPERATORS
+
+    declared: dict[tuple[str, str], tuple[Pods, ...]] = {}
+    for entry in config.data.get("resources", ()):
+        key = entry["group"], entry["kind"]
+        declared[key] = (*declared.get(key, ()), declared_pods(entry))
+    return {(row.group, row.kind): row.pods for row in OPERATORS} | declared
 
 
 def is_operator_resource(scope: Scope) -> bool:
-    return False
+    key = scope.resource.key
+    # The group of a custom resource always has a dot.
+    return "." in key[0] and key in scope.config.derived(_rows)
 
 
 def operator_workloads(scope: Scope) -> list[Workload]:
-    return []
+    if not is_operator_resource(scope):
+        return []
+    from headroom_rules.pod.operators.building import build_workloads
+
+    return build_workloads(scope, scope.config.derived(_rows)[scope.resource.key])
