@@ -45,9 +45,7 @@ def _default(heap: Heap, container: Container, options: list[DeclaredOption], re
     has_initial = any((option.text or "").startswith(("-Xms", "-XX:InitialRAM")) for option in options)
     if replaced or has_initial or (request.absent and limit.absent):
         return f"-XX:MaxRAMPercentage={_JVM_PERCENT}.0"
-    if heap.cap and (limit.value or 0) * heap.percent > heap.cap * MIB * 100:
-        return f"-Xmx{heap.cap}m"
-    return f"-XX:MaxRAMPercentage={heap.percent}.0"
+    return f"-XX:MaxRAMPercentage={heap.percent}.0" + (f" -XX:ErgoHeapSizeLimit={heap.cap}m" if heap.cap else "")
 
 
 def _scalar_option(prefix: str, field: Field) -> Iterator[DeclaredOption]:
