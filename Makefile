@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JDKS := 8 11 17 21 25
-KUBERNETES := kubernetes-server kubernetes-client etcd kustomize kubernetes-helm conftest
+KUBERNETES := kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize kubernetes-helm conftest
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/k8s/bin:$(PATH)
 
 .PHONY: demo test check docs bench tools

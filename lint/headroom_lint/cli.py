@@ -1,5 +1,6 @@
 """The entry point of `kube-headroom`."""
 
+import gc
 import io
 import os
 import sys
@@ -45,6 +46,7 @@ def size() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the default keeps rescanning parsed data that is still in use
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

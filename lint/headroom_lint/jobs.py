@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -11,6 +12,10 @@ from headroom_lint.files.tree import relative
 from headroom_lint.workspace import Workspace
 
 T = TypeVar("T")
+
+_MOST_WORKERS = 8
+_JOBS_WORTH_A_WORKER = 100
+_WARM_UP = 4
 
 
 class Loaded(NamedTuple):
@@ -43,5 +48,21 @@ class ReadJob(NamedTuple):
 
 def run_jobs(workspace: Workspace, jobs: Sequence[Job], examine: Callable[[Workspace, Loaded], T]) -> Iterator[T]:
     """The result of each job, in order. Results must be picklable."""
-    for job in jobs:
-        yield examine(workspace, job.load(workspace))
+
+    def work(index: int) -> T:
+        return examine(workspace, jobs[index].load(workspace))
+
+    indexes = range(len(jobs))
+    workers = min(_processors(), _MOST_WORKERS, len(jobs) // _JOBS_WORTH_A_WORKER)
+    if workers < 2:
+        yield from map(work, indexes)
+        return
+    from headroom_lint.workers import map_in_workers
+
+    # The first few load the rules, which the workers then need not each do.
+    yield from map(work, indexes[:_WARM_UP])
+    yield from map_in_workers(work, indexes[_WARM_UP:], workers)
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

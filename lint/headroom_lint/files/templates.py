@@ -6,7 +6,7 @@ import re
 from headroom_rules.reading.documents import Document
 
 _GO_TEMPLATE = r"\{\{-?[^{}\n]{0,200}(?:\.Values\b|\.Release\.|\.Chart\.|\.Files\.|\binclude \")"
-_CONTROL_LINE = r"[ \t]*(?:- )?(?:\{\{|\{%|\{#|<%|%\{|\$\{?\w+[^:]*$)|.*(?:\{%|<%|\{\{(?!.*\}\}))"
+_CONTROL_LINE = r"[ \t]*(?:- )?(?:\{\{|\{%|\{#|<%|%\{|\$\{?\w+[^:]*$)|.*(?:\{%|<%|\{\{[- /](?!.*\}\}))"
 
 
 def is_chart_template(path: str | None, text: str) -> bool:

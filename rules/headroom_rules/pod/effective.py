@@ -26,28 +26,26 @@ RESOURCE_NAMES: tuple[ResourceName, ...] = ("memory", "cpu")
 def resolve_resources(workload: Workload) -> None:
     """Fills in `own`, `memory` and `cpu` of each container, and the workload's `pod_level`."""
     for container in workload.containers:
-        memory, cpu = map(with_request_from_limit, container.stated)
+        container.own = Resources(*map(with_request_from_limit, container.stated))
+    # Pod-level requests are defaulted before any LimitRange has its say.
+    pod = workload.pod_level = _pod_level(workload) if workload.spec.mapping.get("resources") else None
+    for container in workload.containers:
+        memory, cpu = container.own
         if is_omitted(cpu.limit) or is_omitted(memory.limit):
             defaults = workload.scope.model(namespace_defaults)
             if defaults:
                 memory, cpu = with_defaults(memory, defaults.memory), with_defaults(cpu, defaults.cpu)
-        container.own = Resources(memory, cpu)
-        container.memory, container.cpu = memory, cpu
-    if workload.spec.mapping.get("resources"):
-        _resolve_pod_level(workload)
+                container.own = Resources(memory, cpu)
+        container.memory = _within_pod(memory, pod.memory) if pod else memory
+        container.cpu = _within_pod(cpu, pod.cpu) if pod else cpu
 
 
-def _resolve_pod_level(workload: Workload) -> None:
+def _pod_level(workload: Workload) -> Resources | None:
     stated = stated_resources(workload.spec["resources"], partial=workload.partial)
     if all(amount.field.value is None for pair in stated for amount in pair):
-        return
+        return None
     has_limit = any(pair.limit.field.present for pair in stated)
-    workload.pod_level = pod = Resources(
-        *(_pod_pair(workload, name, pair, has_limit) for name, pair in zip(RESOURCE_NAMES, stated, strict=True))
-    )
-    for container in workload.containers:
-        container.memory = _within_pod(container.own.memory, pod.memory)
-        container.cpu = _within_pod(container.own.cpu, pod.cpu)
+    return Resources(*(_pod_pair(workload, name, pair_of(stated, name), has_limit) for name in RESOURCE_NAMES))
 
 
 def _pod_pair(workload: Workload, name: ResourceName, stated: Pair, has_limit: bool) -> Pair:
@@ -114,6 +112,8 @@ def pod_limit(workload: Workload, name: ResourceName) -> int | None:
 
 def qos_class(workload: Workload) -> Qos | None:
     """None when it hangs on an unknown amount."""
+    if workload.pod_level is None and isinstance(workload.spec["resources"].value, dict) and not workload.partial:
+        return "BestEffort"  # spec.resources alone decides, even when it is empty
     blocks = [workload.pod_level] if workload.pod_level else [container.own for container in workload.containers]
     pairs = [pair for block in blocks for pair in block]
     amounts = [amount for pair in pairs for amount in pair]

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from headroom_rules.objects import Path
 from headroom_rules.reading.errors import LARGEST_DOCUMENT, ReadError
 from headroom_rules.reading.placeholders import with_placeholders_plain
+from headroom_rules.reading.simple_yaml import NotSimple, build_simple
 
+_LARGE = 2**20
 _SEPARATOR = re.compile(r"\n---(?![^ \t\r\n])")
 _CONTENT = re.compile(r"[^ \t\r\n]")
 
@@ -44,15 +46,21 @@ def read_documents(text: str) -> list[Document]:
 
 def _json_documents(text: str) -> Iterator[Document]:
     from headroom_rules.reading.json_values import build_json
+    from headroom_rules.reading.large_lists import json_items
 
     end = 0
     while content := _CONTENT.search(text, end):
+        start = content.start()
+        if len(text) - start > _LARGE and (split := json_items(text, start)):
+            items, end = split
+            yield from items
+            continue
         try:
-            value, repeats, end = build_json(text, content.start())
+            value, repeats, end = build_json(text, start)
         except ReadError as error:
-            yield Document(None, content.start(), len(text), is_json=True, error=error)
+            yield Document(None, start, len(text), is_json=True, error=error)
             return
-        yield Document(value, content.start(), end, is_json=True, repeats=repeats)
+        yield _too_large(start, end) or Document(value, start, end, is_json=True, repeats=repeats)
 
 
 def _yaml_documents(text: str) -> Iterator[Document]:
@@ -60,10 +68,24 @@ def _yaml_documents(text: str) -> Iterator[Document]:
     for end in [*(separator.start() + 1 for separator in _SEPARATOR.finditer(text)), len(text)]:
         if start == 0 and end < len(text) and _only_directives(text[:end]):
             continue
-        document = read_yaml(text, start, end)
-        if document.value is not None or document.error:
+        if end - start > _LARGE:
+            from headroom_rules.reading.large_lists import yaml_items
+
+            yield from yaml_items(text, start, end) or filter(_has_content, [read_yaml(text, start, end)])
+        elif _has_content(document := read_yaml(text, start, end)):
             yield document
         start = end
+
+
+def _has_content(document: Document) -> bool:
+    return document.value is not None or document.error is not None
+
+
+def _too_large(start: int, end: int) -> Document | None:
+    if end - start <= LARGEST_DOCUMENT:
+        return None
+    cause = f"the document is larger than the limit of {LARGEST_DOCUMENT // 2**20} MiB"
+    return Document(None, start, end, error=ReadError(cause, start))
 
 
 def _only_directives(text: str) -> bool:
@@ -72,12 +94,15 @@ def _only_directives(text: str) -> bool:
 
 
 def read_yaml(text: str, start: int, end: int) -> Document:
+    try:
+        return _too_large(start, end) or Document(build_simple(text[start:end]), start, end)
+    except NotSimple:
+        return _read_with_libyaml(text[start:end], start, end)
+
+
+def _read_with_libyaml(source: str, start: int, end: int) -> Document:
     from headroom_rules.reading.yaml_values import build_yaml
 
-    if end - start > LARGEST_DOCUMENT:
-        cause = f"the document is larger than the limit of {LARGEST_DOCUMENT // 2**20} MiB"
-        return Document(None, start, end, error=ReadError(cause, start))
-    source = text[start:end]
     try:
         value, repeats = build_yaml(source)
         return Document(value, start, end, repeats=repeats)

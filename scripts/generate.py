@@ -1,0 +1,51 @@
+"""Writes the pages and the schema that come from the source. `make docs` runs it, and a test fails when it is due."""
+
+import json
+import runpy
+from pathlib import Path
+
+from headroom_lint.rule_pages import default_severity, rule_page
+from headroom_rules import registry
+from headroom_rules.config.schema import config_schema
+
+ROOT = Path(__file__).resolve().parent.parent
+TITLES = {"jvm": "JVM", "pod": "Pod", "node": "Node", "descheduler": "Descheduler", "tool": "The tool itself"}
+INTRODUCTION = """\
+# Rules
+
+An **error** will break, a **warning** is a real risk, and a **note** is advice. `kube-headroom explain RULE` prints a
+rule's page. These pages are generated from the rules' own files by `make docs`.
+"""
+
+
+def rule_index() -> str:
+    text = INTRODUCTION
+    for family in registry.FAMILIES:
+        text += f"\n## {TITLES[family]}\n\n| Rule | Default | Finds |\n|---|---|---|\n"
+        for rule in registry.all_rules():
+            if registry.family_of(rule.id) == family:
+                text += f"| [`{rule.id}`]({rule.id}.md) | {default_severity(rule)} | {rule.summary} |\n"
+    return text
+
+
+def pages() -> dict[str, str]:
+    """Each generated file's wanted text, by its path in the repository."""
+    wanted = {f"docs/rules/{rule.id}.md": rule_page(rule) for rule in registry.all_rules()}
+    wanted["docs/rules/README.md"] = rule_index()
+    wanted["rules/headroom_rules/config/kube-headroom.schema.json"] = json.dumps(config_schema(), indent=2) + "\n"
+    for script in sorted(ROOT.glob("scripts/*_tables.py")):
+        wanted |= runpy.run_path(str(script))["pages"]()
+    return wanted
+
+
+def orphans(wanted: dict[str, str]) -> list[Path]:
+    return [path for path in ROOT.glob("docs/rules/*") if path.relative_to(ROOT).as_posix() not in wanted]
+
+
+if __name__ == "__main__":
+    wanted = pages()
+    for name, text in wanted.items():
+        (ROOT / name).parent.mkdir(exist_ok=True)
+        (ROOT / name).write_text(text, encoding="utf-8")
+    for path in orphans(wanted):
+        path.unlink()

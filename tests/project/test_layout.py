@@ -1,0 +1,82 @@
+"""The imports run one way, generated pages are current, and the examples show what they claim."""
+
+import ast
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from support.programs import ROOT
+
+FORBIDDEN = {
+    "rules": {
+        "headroom_lint",
+        "headroom_webhook",
+        "click",
+        "flask",
+        "os",
+        "sys",
+        "io",
+        "pathlib",
+        "socket",
+        "subprocess",
+    },
+    "lint": {"headroom_webhook", "flask", "cryptography", "prometheus_client"},
+    "webhook": {"headroom_lint"},
+}
+
+
+def nodes(folder):
+    return [(path, node) for path in (ROOT / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_imports_run_one_way(folder):
+    imported = set()
+    for path, node in nodes(folder):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+            imported |= {(name.partition(".")[0], path.name) for name in names}
+    assert "headroom_rules" in dict(imported)
+    assert [entry for entry in imported if entry[0] in FORBIDDEN[folder]] == []
+
+
+def test_the_engine_neither_opens_nor_prints():
+    calls = [(path, node.func) for path, node in nodes("rules") if isinstance(node, ast.Call)]
+    assert [path for path, called in calls if getattr(called, "id", None) in ("open", "print")] == []
+
+
+def test_generated_files_are_current():
+    generator = runpy.run_path(str(ROOT / "scripts/generate.py"))
+    wanted = generator["pages"]()
+    stale = [name for name, text in wanted.items() if not (ROOT / name).exists() or (ROOT / name).read_text() != text]
+    assert stale + generator["orphans"](wanted) == [], "run `make docs`"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
+    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_examples_show_as_intended():
+    done = subprocess.run([sys.executable, ROOT / "scripts/check_examples.py"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_linting_one_manifest_imports_nothing_heavy():
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-c",
+        "from headroom_lint.cli import main; main()",
+        "lint",
+        "cpu-limit.yaml",
+    ]
+    done = subprocess.run(command, cwd=ROOT / "manifests/examples/hazardous", capture_output=True, text=True)
+    imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.M))
+    assert "click" in imported and "cpu-limit-set" in done.stdout
+    assert imported & {"jsonschema", "multiprocessing", "subprocess", "flask"} == set()
