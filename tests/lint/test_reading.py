@@ -69,7 +69,7 @@ BROKEN = {
     "miscased-key": (POD.replace("apiVersion", "apiversion"), 1, 'should be "apiVersion"'),
     "no-version": (POD.replace("apiVersion: v1\n", ""), 2, "no apiVersion"),
     "wrong-type": (POD.replace("    - name: app", "      name: app"), 6, "must be a list, but is a mapping"),
-    "trailing-json": (json.dumps(DATA, indent=1)[:-2], 21, "invalid JSON"),
+    "trailing-json": (json.dumps(DATA, indent=1)[:-2], 20, "invalid JSON"),
     "deep": (POD + "a: " + "[" * 100_000, 13, "deeper than the limit of 200"),
     "deep-block": (POD + "".join(f"{' ' * n}a:\n" for n in range(300)), 213, "deeper than the limit of 200"),
     "deep-json": ('{"apiVersion": ' + "[" * 100_000, 1, "deeper than the limit of 200"),

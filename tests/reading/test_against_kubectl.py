@@ -11,10 +11,54 @@ from support.programs import require
 
 HEAD = "apiVersion: example.test/v1\nkind: Thing\nmetadata:\n  name: a\n"
 JSON = '{"apiVersion": "example.test/v1", "kind": "Thing", "metadata": {"name": "a"}, "spec": %s}'
-SCALARS = (
-    "= 2024-01-02 2024-01-02T03:04:05Z 1:30 0o17 017 089 0x1F 0b101 1_000 +1 -0 1e3 1E3 1.0 .5 1. 1.5e-3 0.1 1e 12Mi "
-    "y Y n N yes No on OFF true tRUE ~ null Null nil 1,000 -.5 +.5e1 1__0 _1 0x 1e999 - -- é <<"
-).split()
+SCALARS = [
+    "=",
+    "2024-01-02",
+    "2024-01-02T03:04:05Z",
+    "1:30",
+    "0o17",
+    "017",
+    "089",
+    "0x1F",
+    "0b101",
+    "1_000",
+    "+1",
+    "-0",
+    "1e3",
+    "1E3",
+    "1.0",
+    ".5",
+    "1.",
+    "1.5e-3",
+    "0.1",
+    "1e",
+    "12Mi",
+    "y",
+    "Y",
+    "n",
+    "N",
+    "yes",
+    "No",
+    "on",
+    "OFF",
+    "true",
+    "tRUE",
+    "~",
+    "null",
+    "Null",
+    "nil",
+    "1,000",
+    "-.5",
+    "+.5e1",
+    "1__0",
+    "_1",
+    "0x",
+    "1e999",
+    "-",
+    "--",
+    "é",
+    "<<",
+]
 FILES = {
     "scalars": HEAD + "spec:\n" + "".join(f"  k{i}: {text}\n" for i, text in enumerate(SCALARS) if text != "-"),
     "scalars-in-flow": HEAD + "spec: [" + ", ".join(text for text in SCALARS if text not in ("-", "1,000")) + "]\n",

@@ -2,7 +2,7 @@
 
 import re
 
-_EXPRESSION = r"\{\{(?:(?!\{\{|\}\}).){0,500}\}\}|\$\{\{?[^{}\n]{0,500}\}\}?"
+_EXPRESSION = r"\$?\{\{(?:(?!\{\{|\}\}).){0,500}\}\}|\$\{[^{}\n]{0,500}\}"
 
 
 def with_placeholders_plain(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from headroom_rules.reading.errors import ReadError
+from headroom_rules.reading.errors import TOO_DEEP, ReadError
 
 Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -19,6 +19,8 @@ def read_error(error: yaml.YAMLError, text: str) -> ReadError:
     offset = min(mark.index, len(text)) if mark else 0
     # The pure-Python parser quotes the offending text.
     problem = re.sub(r",? but (found|got) .*| '[^']*'(?= that|$)(?<!':')", "", getattr(error, "problem", "") or "")
+    if "nesting depth" in problem:  # newer builds of libyaml have a limit of their own
+        return ReadError(TOO_DEEP, offset)
     line_start = text.rfind("\n", 0, offset) + 1
     line = text[line_start : line_start + 200].partition("\n")[0]
     indent = line[: len(line) - len(line.lstrip())]

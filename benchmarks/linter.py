@@ -1,0 +1,97 @@
+"""Times the linter, with every rule on, against conftest and against starting Python. Prints ratios from one run."""
+
+import compileall
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from headroom_rules import registry
+
+HERE = Path(__file__).resolve().parent
+LINT = [str(Path(sys.executable).with_name("kube-headroom")), "lint"]
+EVERY_RULE = ["--select", ",".join(registry.rule_ids())]
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mib: float
+
+
+def tree_mib(pid: int) -> float:
+    """Resident memory of a process and its children, counting shared pages in each."""
+    try:
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return 0
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20 + sum(tree_mib(int(child)) for child in children)
+
+
+def run(command: list[str], cwd: Path, *, watch_memory: bool = False) -> Run:
+    started, peak = time.perf_counter(), 0.0
+    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL)
+    while watch_memory and process.poll() is None:
+        peak = max(peak, tree_mib(process.pid))
+        time.sleep(0.05)
+    if process.wait() not in (0, 1):
+        sys.exit(f"{command[0]} failed")
+    return Run(time.perf_counter() - started, peak)
+
+
+def medians(rounds: int, *commands: tuple[list[str], Path]) -> list[float]:
+    """Alternates the commands, so that a change in the machine's speed touches all alike."""
+    times = [[run(*command).seconds for command in commands] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def make_repository(root: Path, services: int, *, flat: bool = False) -> Path:
+    """Also checks that the linter finds exactly the hazards that the generator planted."""
+    planted = json.loads(subprocess.check_output([sys.executable, HERE / "make_repo.py", root, str(services)]))
+    for path in list(root.glob("*/*.yaml")) if flat else ():
+        path.rename(root / path.name)
+    report = json.loads(subprocess.run([*LINT, *EVERY_RULE, "--format", "json"], cwd=root, capture_output=True).stdout)
+    found = Counter(finding["rule"] for finding in report["findings"]) + Counter(objects=report["summary"]["objects"])
+    if any(found[name] != count for name, count in planted.items()):
+        sys.exit(f"planted {planted}, found {dict(found)}")
+    return root
+
+
+def main(scratch: Path) -> None:
+    conftest = shutil.which("conftest") or sys.exit("conftest is not on PATH; `make tools` installs it")
+    for source in ("rules", "lint"):  # as pip does when it installs
+        compileall.compile_dir(HERE.parent / source, quiet=1)
+    small = make_repository(scratch / "small", 2000)
+    large = {
+        "in 400 directories": make_repository(scratch / "nested", 20_000),
+        "in one directory": make_repository(scratch / "flat", 20_000, flat=True),
+    }
+    lint = [*LINT, *EVERY_RULE]
+    print("| Work | Ours | Against | Ratio | Target |\n|---|---|---|---|---|")
+    ours, theirs = medians(7, (lint, small), ([conftest, "test", "-p", str(HERE / "peer.rego"), "."], small))
+    print(
+        f"| 10,000 objects | {ours:.2f} s | conftest {theirs:.2f} s | {theirs / ours:.1f} times as fast | 5 or more |"
+    )
+    one, python = medians(41, ([*LINT, "team-0/service-0.yaml"], small), ([sys.executable, "-c", "import yaml"], small))
+    print(
+        f"| One file | {one * 1000:.0f} ms | `import yaml` {python * 1000:.0f} ms | {one / python:.2f} | 2.5 or less |"
+    )
+    for layout, root in large.items():
+        big, base = medians(3, (lint, root), (lint, small))
+        peak = run(lint, root, watch_memory=True).peak_mib
+        print(
+            f"| 100,000 objects {layout} | {big:.2f} s, {peak:.0f} MiB | 10,000 objects {base:.2f} s "
+            f"| {big / base:.1f} | 12 or less, under 500 MiB |"
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
