@@ -48,7 +48,7 @@ def test_build_arguments_and_a_target_apply():
 
 def test_an_argument_without_a_value_is_a_gap_and_a_global_one_must_be_declared_again():
     stage = read("ARG A=1\nARG B=2\nFROM x\nARG A\nARG C\nENV V=$A,$B,$C")
-    assert variables(stage) == {"V": f"1,,{GAP}"}
+    assert variables(stage) == {"V": f"1,{GAP},{GAP}"}
 
 
 def test_one_env_instruction_sees_only_earlier_ones():

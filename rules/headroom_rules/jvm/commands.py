@@ -139,10 +139,8 @@ class Follower(NamedTuple):
             return []
         program = program_of(words[0])
         if program == "java":
-            only_asks = any(word.value in ("-version", "--version") for word in words[-1:]) and not any(
-                word.value in ("-jar", "-cp", "-classpath") for word in words
-            )
-            return [] if only_asks else [Launch(words[1:], environment, is_java=True)]
+            only_logs_version = depth and len(words) == 2 and words[1].value in ("-version", "--version")
+            return [] if only_logs_version else [Launch(words[1:], environment, is_java=True)]
         if depth > _DEEPEST:
             return [Launch(words, environment)]
         if program in _SHELLS:

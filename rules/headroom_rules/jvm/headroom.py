@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from headroom_rules import kinds
@@ -24,14 +25,19 @@ PERCENT, MINIMUM = 25, "64Mi"
 SMALLEST_USEFUL_HEAP = 16 * MIB
 
 
+@lru_cache(maxsize=16)
+def _bytes(quantity: object) -> int:
+    parsed = parse_quantity(quantity)
+    return parsed.units if parsed else 0
+
+
 class Headroom(NamedTuple):
     percent: float
     minimum: int
 
     @staticmethod
     def from_options(options: Mapping[str, Any]) -> Headroom:
-        minimum = parse_quantity(options["minimum"])
-        return Headroom(options["percent"], minimum.units if minimum else 0)
+        return Headroom(options["percent"], _bytes(options["minimum"]))
 
     def above(self, heap: int) -> int:
         return max(int(heap * self.percent / 100), self.minimum)
@@ -52,9 +58,18 @@ class Need(NamedTuple):
     """The request that a JVM should have."""
 
     total: int
-    sum_text: str  # "heap + 25% + 256Mi direct memory"
-    extras: int  # off-heap caps and memory-backed volumes
+    heap: int | None  # None when a process size stands for heap and headroom
     headroom: Headroom
+    beyond: list[tuple[str, int]]  # off-heap caps and memory-backed volumes
+
+    @property
+    def extras(self) -> int:
+        return sum(size for _, size in self.beyond)
+
+    @property
+    def sum_text(self) -> str:
+        base = "the process size" if self.heap is None else f"heap + {self.headroom.describe(self.heap)}"
+        return base + "".join(f" + {format_bytes(size)} for {name}" for name, size in self.beyond)
 
 
 def exceeds_request(jvm: Jvm) -> bool:
@@ -82,15 +97,14 @@ def need_of(jvm: Jvm) -> Need:
     heap = jvm.asked or 0
     headroom = Headroom.from_options(jvm.scope.options(RULE_ID))
     volumes = writable_memory_volumes(jvm.container)
-    extras = [(f"volume {volume.name}", volume.size_limit) for volume in volumes if volume.size_limit]
-    if jvm.options.budget:
-        base, text = jvm.options.budget, "the process size"
-    else:
-        base, text = heap + headroom.above(heap), f"heap + {headroom.describe(heap)}"
-        extras = jvm.off_heap + extras
-    beyond = sum(size for _, size in extras)
-    text += "".join(f" + {format_bytes(size)} for {name}" for name, size in extras)
-    return Need(base + beyond, text, beyond, headroom)
+    beyond = [(f"volume {volume.name}", volume.size_limit) for volume in volumes if volume.size_limit]
+    budget = jvm.options.budget
+    if not budget:
+        beyond = jvm.off_heap + beyond
+    total = budget or heap + headroom.above(heap)
+    for _, size in beyond:
+        total += size
+    return Need(total, None if budget else heap, headroom, beyond)
 
 
 def remedy(jvm: Jvm) -> tuple[str, Fix | NoFix]:
@@ -105,9 +119,11 @@ def remedy(jvm: Jvm) -> tuple[str, Fix | NoFix]:
     if jvm.follows != LIMIT:
         return _raised(jvm, size, need.sum_text, limit_too=True)
     advice = _smaller_heap(jvm, need, limit.value)
-    if request.value and request.value < (jvm.asked or 0) <= limit.value - jvm.overhead_floor:
+    if request.value and request.value < limit.value:
         first, fix = _raised(jvm, limit.value, "the limit", limit_too=False)
-        return f"{first}, and {advice}", fix
+        advice = f"{first}, and {advice}"
+        if exceeds_request(jvm) and not exceeds_limit(jvm):
+            return advice, fix
     return advice, NoFix("the heap grows with the limit")
 
 

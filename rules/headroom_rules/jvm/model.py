@@ -18,6 +18,7 @@ from headroom_rules.quantity import ceil_div, format_bytes
 from headroom_rules.rule import Scope, View
 
 _MOST_LAUNCHES = 8
+_CONFIGURED = Origin("maxHeap in the configuration")
 
 
 class Jvm(View):
@@ -86,7 +87,7 @@ class Jvm(View):
         heap = parse_heap(size.value)
         if heap is None and GAP not in size.value and "$" not in size.value:
             self.settings.ignored.append(Fault(size.cut(0, 0), "its value is not a size", "write a size such as 1512m"))
-        elif heap and self.assumed:
+        elif heap and (self.assumed or (self.word and self.word.origin is _CONFIGURED)):
             self.asked = self.heap = heap
             self.word, self.unknown, self.assumed, self.follows, self.share = size, None, False, "", ""
             self.options = self.options._replace(budget=None)
@@ -137,8 +138,9 @@ def _blindness(settings: Settings) -> str:
 
 def jvms_of(scope: Scope) -> Iterator[Jvm]:
     for workload in workloads_of(scope):
+        build = _with_annotation if workload.annotation(ANNOTATION).present else _as_written
         for container in workload.containers:
-            jvm = jvm_of(container)
+            jvm = container.model(build)
             if jvm:
                 yield jvm
 
@@ -178,14 +180,14 @@ def _as_written(container: Container) -> Jvm | None:
     if not startup.may_be_jvm:
         return None
     launches = startup.launches()
-    launches = [launch for launch in launches if launch.is_java or launch.family] or launches
-    options = [(launch, options_of(startup, launch)) for launch in launches[-_MOST_LAUNCHES:]]
-    jvms = [(launch, Jvm(container, found)) for launch, found in options if found.is_jvm]
+    if len(launches) > 1:
+        launches = ([launch for launch in launches if launch.is_java or launch.family] or launches)[-_MOST_LAUNCHES:]
+    jvms = [(launch, Jvm(container, found)) for launch in launches if (found := options_of(startup, launch)).is_jvm]
     if not jvms:
         return None
     jvm = jvms[0][1] if len(jvms) == 1 else _one_of(jvms)
-    if startup.image.max_heap and not container.annotation(ANNOTATION).present:
-        jvm.declare(written(startup.image.max_heap, Origin("maxHeap in the configuration")))
+    if startup.image.max_heap:
+        jvm.declare(written(startup.image.max_heap, _CONFIGURED))
     return jvm
 
 

@@ -14,7 +14,7 @@ from headroom_rules.jvm.images.table import Family
 from headroom_rules.jvm.startup import Startup
 from headroom_rules.jvm.text import GAP, Origin, Text, gap, join, mask_placeholders, written
 from headroom_rules.objects import Field, format_path
-from headroom_rules.pod.model import Container, DeclaredOption
+from headroom_rules.pod.model import Container, DeclaredOption, Role
 
 
 class Options(NamedTuple):
@@ -108,15 +108,18 @@ def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
 
 def _of_unknown_script(startup: Startup, launch: Launch) -> Options:
     container, variables = startup.container, launch.environment.values
-    command = " ".join([container.image or "", *(word.value for word in launch.words)])
+    command = " ".join([container.image or "", *[word.value for word in launch.words]])
     words = guessed_options(variables, launch.words, command)
     is_jvm = bool(
-        startup.image.runs_jvm
+        (startup.image.runs_jvm and container.role is not Role.INIT)
         or container.declared_options
         or not variables.keys().isdisjoint((*JVM_VARIABLES, *COMMON_VARIABLES))
-        or any(GAP not in word.value or re.search("JAVA|JVM|HEAP_OPTS", word.origin.label) for word in words)
+        or any(word.value[0] != GAP or re.search("JAVA|JVM|HEAP_OPTS", word.origin.label) for word in words)
         or any(re.search(r"-jar |\.jar$|\bjava -", word.value) for word in launch.words)
     )
+    if container.role is Role.INIT and not startup.image.runs_jvm:
+        # Init containers often take in the application's ConfigMap only for its addresses.
+        words = [word if _is_own(container, word) else _as_assumed(word) for word in words]
     if container.declared_options:
         defaults, declared = _declared(container)
         words = [*defaults, *words, *declared]
@@ -138,6 +141,11 @@ def _declared_words(option: DeclaredOption) -> list[Text]:
     return vm_options(written(option.text, origin))
 
 
+def _is_own(container: Container, word: Text) -> bool:
+    places = (origin.place for origin in word.origins)
+    return any(isinstance(place, Field) and place.resource is container.scope.resource for place in places)
+
+
 def _as_assumed(word: Text) -> Text:
     return Text(word.value, tuple((offset, origin._replace(assumed=True)) for offset, origin in word.spans))
 
@@ -152,10 +160,9 @@ def _note_unread(container: Container, launch: Launch, names: list[str], setting
         if not flags or any(id(word.origin) in used for word in flags):
             continue
         word = next((word for word in flags if "Xmx" in word.value or "MaxRAM" in word.value), flags[0])
-        place = word.origin.place
-        is_own = isinstance(place, Field) and place.resource is container.scope.resource
+        maximum = settings.flags.get("MaxHeapSize")
         # A shared ConfigMap or an image's ENV serves other commands too, and this one has a heap of its own.
-        if is_own or not ("MaxHeapSize" in settings.flags and not settings.flags["MaxHeapSize"].word.origin.assumed):
+        if _is_own(container, word) or maximum is None or maximum.word.origin.assumed:
             steps = launch.family.steps if launch.family else ()
             read = [step.variable for step in steps if step.variable and not step.flags and not step.unless]
             advice = f"move the flag to {read[0] if read else 'JAVA_TOOL_OPTIONS'}"

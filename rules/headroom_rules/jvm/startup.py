@@ -8,8 +8,9 @@ from headroom_rules.config.images import image_facts
 from headroom_rules.context import Dockerfile
 from headroom_rules.findings import FileLine
 from headroom_rules.jvm.commands import Follower, Launch, names_a_program
-from headroom_rules.jvm.images.identify import UNKNOWN_IMAGE, Image, identify, with_facts, with_family
-from headroom_rules.jvm.text import Budget, Environment, Origin, Text, TooComplex, gap
+from headroom_rules.jvm.images.guesses import bears_on_heap
+from headroom_rules.jvm.images.identify import UNKNOWN_IMAGE, Image, as_base, identify, with_facts, with_family
+from headroom_rules.jvm.text import Budget, Origin, Text, gap, written
 from headroom_rules.jvm.variables import read_variables, read_words
 from headroom_rules.pod.model import Container
 
@@ -21,11 +22,12 @@ _SIGNS = ("java", "jvm", "xm", "-xx:", "heap", ".jar", "configmapkeyref", "catal
 
 
 class Startup:
-    __slots__ = ("_mounts", "container", "image", "stage")
+    __slots__ = ("_mounts", "_unread", "container", "image", "stage")
 
     def __init__(self, container: Container) -> None:
         self.container = container
         self.stage: Stage | None = None
+        self._unread: Text | None = None  # a gap for a Dockerfile that cannot be followed
         self._mounts: Mounts | None = None
         self.image = self._identify(container.image) if container.image else UNKNOWN_IMAGE
         if container.image_family:
@@ -39,8 +41,12 @@ class Startup:
             self.stage = _final_stage(dockerfile)
         if self.stage:
             base = self._configured(identify(self.stage.base.value), self.stage.base.value)
-            # A JDK may be installed on any base, so only a positive answer carries over.
-            image = base if base.runs_jvm else image if image.runs_jvm else UNKNOWN_IMAGE
+            # A JDK may be installed on any base, so none rules a JVM out.
+            image = base if base.runs_jvm else as_base(image, self.stage.base.value)
+        elif dockerfile and "java" in dockerfile.file.text.lower():
+            origin = Origin(dockerfile.file.name, FileLine(dockerfile.file, 1))
+            self._unread = gap(origin, f"{dockerfile.file.name} cannot be followed")
+            image = image._replace(runs_jvm=True)
         return self._configured(image, name)
 
     def _configured(self, image: Image, name: str) -> Image:
@@ -60,7 +66,7 @@ class Startup:
         if (command or arguments) and fields.get("volumeMounts"):
             return True  # it may run a mounted script
         text = " ".join(_strings([command, arguments, variables])).lower()
-        return any(sign in text for sign in _SIGNS)
+        return any(map(text.__contains__, _SIGNS))
 
     def mounted(self, pattern: str) -> list[Text]:
         mounts = self._read_mounts()
@@ -79,19 +85,15 @@ class Startup:
         return self._mounts
 
     def launches(self) -> list[Launch]:
-        try:
-            return self._launches(Budget())
-        except TooComplex:
-            origin = Origin("env", self.container.env)
-            return [Launch([], Environment({}, gap(origin, "its variables expand to more text than is followed")))]
-
-    def _launches(self, budget: Budget) -> list[Launch]:
+        budget = Budget()
         container, stage, rows = self.container, self.stage, self.image.rows
-        environment = read_variables(container, budget)
         fields = container.field.mapping
+        may_use_any = stage or rows or "command" in fields or "args" in fields
+        environment = read_variables(container, budget, None if may_use_any else bears_on_heap)
         command = read_words(container.field["command"], environment, budget) if "command" in fields else []
         arguments = read_words(container.field["args"], environment, budget) if "args" in fields else []
         environment.complete = bool(rows)
+        environment.hidden = self._unread or environment.hidden
         if container.workload.partial and not container.image_family and not container.declared_options:
             environment.hidden = gap(Origin("env", container.env), "the rest of this container is defined elsewhere")
         if stage:
@@ -103,14 +105,15 @@ class Startup:
             return follower.launches([*command, *arguments], environment)
         if rows and rows[0].name == "jib":
             # Its entrypoint ends with the jar or the main class, so every argument goes to the application.
-            main = Text("Main", ((0, Origin("the entrypoint")),))
+            main = written("Main", Origin("the entrypoint"))
             return [Launch([main, *arguments], environment, is_java=True)]
-        if arguments and names_a_program(arguments[0]):
+        is_command = rows and not rows[0].subcommands and arguments and not arguments[0].value.startswith("-")
+        if is_command or (arguments and names_a_program(arguments[0])):
             found = follower.launches(arguments, environment)
             return found if rows else [launch._replace(wrapped=True) for launch in found]
         if rows and rows[0].programs:
             return [Launch(arguments, environment, family=rows[0])]
-        if rows and not arguments:
+        if rows and self.image.runs_jvm and not arguments:
             return [Launch([], environment, is_java=True)]
         return [Launch(arguments, environment)]
 

@@ -138,4 +138,7 @@ class Environment:
         """What a reference to a name that is not in `values` gives."""
         if self.hidden:
             return self.hidden
-        return EMPTY if self.complete else gap(origin, f"only the image can set {name}")
+        # Options are often left unset on purpose. Any other name is more likely filled in by a step that we do not see.
+        if self.complete and name.endswith(("OPTS", "OPTIONS", "ARGS", "FLAGS")):
+            return EMPTY
+        return gap(origin, f"nothing in sight sets {name[:60]}")

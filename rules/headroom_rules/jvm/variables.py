@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from headroom_rules import kinds
-from headroom_rules.jvm.text import LIMIT, REQUEST, Budget, Environment, Origin, Text, gap, join, written
+from headroom_rules.jvm.text import LIMIT, REQUEST, Budget, Environment, Origin, Text, TooComplex, gap, join, written
 from headroom_rules.objects import Field
 from headroom_rules.pod.model import Container
 from headroom_rules.quantity import ceil_div, parse_quantity
@@ -31,29 +32,35 @@ def missing_config_map(name: Field, label: str) -> Text:
     return gap(Origin(label, name), f"{label} comes from ConfigMap {(name.text or '')[:253]}, which is not in sight")
 
 
-def read_variables(container: Container, budget: Budget) -> Environment:
+def read_variables(container: Container, budget: Budget, wanted: Callable[[str], object] | None) -> Environment:
+    """`wanted` picks the names to read. It is passed over when one variable refers to another."""
     environment = Environment({})
     values = environment.values
+    entries = container.env.value if isinstance(container.env.value, list) else ()
+    for entry in entries:
+        if isinstance(entry, dict) and isinstance(value := entry.get("value"), str) and "$(" in value:
+            wanted = None
     for source in container.field["envFrom"].elements():
         name = source.at("configMapRef", "name")
         data = config_map_data(container, name)
         if data is not None:
-            prefix = source["prefix"].text or ""
+            prefix = str(source.mapping.get("prefix") or "")
             where = f" of ConfigMap {name.value}"
-            for key, field in data.entries():
-                values[f"{prefix}{key}"] = scalar(field, f"{key}{where}")
+            for key in data.mapping:
+                if wanted is None or wanted(prefix + key):
+                    values[prefix + key] = scalar(data[key], key + where)
         elif name.present:
             environment.hidden = missing_config_map(name, "envFrom")
         else:
             environment.hidden = gap(Origin("envFrom", source), "envFrom takes variables from a Secret")
-    for entry in container.env.elements():
-        variable = entry.mapping.get("name")
-        if not isinstance(variable, str):
+    for index, entry in enumerate(entries):
+        variable = entry.get("name") if isinstance(entry, dict) else None
+        if not isinstance(variable, str) or not (wanted is None or wanted(variable)):
             continue
-        if entry.value.get("valueFrom") and not entry.value.get("value"):
-            values[variable] = _referenced(container, variable, entry["valueFrom"])
+        if entry.get("valueFrom") and not entry.get("value"):
+            values[variable] = _referenced(container, variable, container.env.at(index, "valueFrom"))
         else:
-            values[variable] = expand(scalar(entry["value"], variable), environment, budget)
+            values[variable] = expand(scalar(container.env.at(index, "value"), variable), environment, budget)
     return environment
 
 
@@ -72,7 +79,10 @@ def expand(text: Text, environment: Environment, budget: Budget) -> Text:
     for match in re.finditer(r"\$\$|\$\(([^)]{0,253})\)", text.value):
         value = text.cut(match.start(), match.start() + 1) if match[1] is None else environment.values.get(match[1])
         if value is not None:
-            budget.spend(len(value.value))
+            try:
+                budget.spend(len(value.value))
+            except TooComplex:
+                return gap(text.origin, f"{text.origin.label} expands to more text than is followed")
             parts += [text.cut(position, match.start()), value]
             position = match.end()
     return join([*parts, text.cut(position)])
@@ -86,7 +96,7 @@ def _referenced(container: Container, variable: str, source: Field) -> Text:
         if data is None:
             return missing_config_map(name, variable)
         if data[key].present:
-            return scalar(data[key], f"{variable} (ConfigMap {name.value})")
+            return scalar(data[key], f"{variable} from ConfigMap {name.value}")
         return gap(Origin(variable, reference), f"{variable} names a key that ConfigMap {name.value} lacks")
     if source["resourceFieldRef"].present:
         return _resource_value(container, variable, source["resourceFieldRef"])

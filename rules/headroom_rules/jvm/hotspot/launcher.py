@@ -83,7 +83,7 @@ def read_options(
     # JDK 8 looks for this switch only on the command line.
     switches = middle if jdk.release == 8 else first + middle + last
     settings.lenient = IGNORE_UNRECOGNISED in [word.value for word in switches]
-    settings.soft = [word for word in first + last if word.value.startswith("-XX:InitialHeapSize=")]
+    settings.soft = [word for word in first + last if word.value.startswith(("-XX:InitialHeap", "-XX:MinHeap"))]
     for words in (first, middle, last):
         for word in words:
             if words is middle or _suits_jvm_variable(word, settings):

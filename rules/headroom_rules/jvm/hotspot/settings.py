@@ -12,7 +12,7 @@ from headroom_rules.objects import is_placeholder
 from headroom_rules.quantity import KIB, MIB
 
 IGNORE_UNRECOGNISED = "-XX:+IgnoreUnrecognizedVMOptions"
-_SIZING = r"(?i:-?Xm[xsn]|-Xss|-m[xs]|-?XX:[+-]?\w{0,20}(?:HeapSize|RAM|DirectMemorySize|MetaspaceSize))"
+_SIZING = r"(?i:-?Xm[xsn]|-Xss|-m[xs]\d|-?XX:[+-]?\w{0,20}(?:HeapSize|RAM|DirectMemorySize|MetaspaceSize))"
 _QUOTABLE = (
     r"-?XX:[+-]?\w{1,50}(?:=-?[\d.]{0,24}[A-Za-z%]{0,3})?|(?i:-?Xm[xsn]|-Xss|-m[xs])=?-?[\d.]{0,24}[A-Za-z%]{0,3}"
 )
@@ -53,7 +53,7 @@ class Settings:
         self.ignored: list[Fault] = []
         self.gaps: list[Origin] = []  # places that may hold any flag
         self.lenient = False  # unrecognised options are skipped
-        self.soft: list[Text] = []  # InitialHeapSize from the JVM's variables, which it reconciles with other sizes
+        self.soft: list[Text] = []  # -XX: sizes from the JVM's variables, which it reconciles with other sizes
 
     def value(self, name: str) -> float | None:
         flag = self.flags.get(name)
@@ -194,9 +194,7 @@ class Settings:
             ("MinHeapSize", "InitialHeapSize"),
         ):
             if low in found and high in found and 0 < (found[high].value or 0) < (found[low].value or 0):
-                if found[low].word in self.soft or (
-                    found[high].word in self.soft and not self.jdk.is_among(flags.since(25))
-                ):
+                if found[low].word in self.soft or (found[high].word in self.soft and not self._is_modern()):
                     continue
                 problem = f"the heap would start larger than {quote(found[high].word)} allows"
                 self.refusals.append(Fault(found[low].word, problem, "set both to one size", other=found[high].word))

@@ -39,7 +39,7 @@ _OPTION_WORDS = frozenset(
 )
 _JAVA_WORDS = frozenset(("JAVA", "JVM", "JAVAOPTS", "JVMFLAGS", "JVMARGS", "JVMOPTS", "CATALINA", "HEAP"))
 # These variables are for another process: a client, a child, or another runtime.
-_OTHER_PROCESS = frozenset(("CLI", "CLIENT", "CHILD", "NODE", "NODEJS", "V8", "DOTNET", "COMPLUS", "ERL"))
+_OTHER_PROCESS = frozenset(("CLI", "CLIENT", "CHILD", "EXECUTOR", "NODE", "NODEJS", "V8", "DOTNET", "COMPLUS", "ERL"))
 _BUILD_TOOLS = {"MAVEN": ("maven", "mvn"), "GRADLE": ("gradle",), "SBT": ("sbt",), "ANT": ("ant ",)}
 _NOT_THE_MAXIMUM = frozenset(("MIN", "MINIMUM", "INIT", "INITIAL", "START", "NEW", "OFF", "NON", "YOUNG"))
 _HEAP_ENDINGS = ("HEAP", "HEAPSIZE", "HEAPMAX", "HEAPMAXSIZE", "HEAPSIZEMAX", "HEAPMEMORY", "XMX")
@@ -61,6 +61,10 @@ def shapes_of(name: str) -> tuple[str, ...]:
         names_java = not _JAVA_WORDS.isdisjoint(parts) and not is_size and parts[-1] not in ("SIZE", "NEWSIZE")
         shapes += (OPTIONS, JAVA_OPTIONS) if names_java else (OPTIONS,)
     return shapes
+
+
+def bears_on_heap(name: str) -> bool:
+    return name in JVM_VARIABLES or bool(shapes_of(name))
 
 
 def vm_options(value: Text) -> list[Text]:

@@ -8,7 +8,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from headroom_rules.jvm.hotspot.jdk import UNKNOWN_JDK, Jdk, jdk_of_image, parse_version
-from headroom_rules.jvm.images.table import FAMILIES, FAMILY_NAMES, NOT_A_JVM, NOT_JVM_IMAGES, Family, Step
+from headroom_rules.jvm.images.table import (
+    BARE_SYSTEMS,
+    FAMILIES,
+    FAMILY_NAMES,
+    NOT_A_JVM,
+    NOT_JVM_IMAGES,
+    Family,
+    Step,
+)
 
 _LONGEST_NAME = 512
 # The `openjdk` image stopped following JDK 8 at this update, so its floating tags are not current.
@@ -54,7 +62,7 @@ def _identify(repository: str, tag: str) -> Image:
     if family:
         return Image(family_rows(family.name, tag), jdk, True)
     name = repository.rpartition("/")[2]
-    if jdk.release or name in FAMILY_NAMES:
+    if (jdk.release or name in FAMILY_NAMES) and "native" not in tag:
         return Image((), jdk, True)
     return Image(runs_jvm=False) if name in NOT_JVM_IMAGES else UNKNOWN_IMAGE
 
@@ -65,6 +73,12 @@ def _fits(repository: str, start: str, end: str) -> bool:
 
 def identify(image: str) -> Image:
     return _identify(*_split(image))
+
+
+def as_base(built: Image, base: str) -> Image:
+    """An image built on `base`, which is not known to hold a JVM. A bare system has no entrypoint and sets no options."""
+    is_bare = _split(base)[0].rpartition("/")[2] in BARE_SYSTEMS
+    return Image(family_rows("jdk") if is_bare else (), built.jdk, built.runs_jvm or None)
 
 
 def with_family(found: Image, name: str, image: str) -> Image:
@@ -83,5 +97,5 @@ def with_facts(found: Image, facts: Mapping[str, Any], image: str) -> Image:
         return with_family(found, facts["family"], image)
     if "optionVariables" in facts or "defaultOptions" in facts:
         steps = (Step(default=facts.get("defaultOptions", "")), *map(Step, facts.get("optionVariables", ())))
-        return found._replace(rows=(Family("configured", (), ".*", steps),), runs_jvm=True)
+        return found._replace(rows=(Family("configured", (), ".*", steps, subcommands=True),), runs_jvm=True)
     return found

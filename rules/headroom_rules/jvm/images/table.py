@@ -27,6 +27,7 @@ class Family(NamedTuple):
     unsets: tuple[str, ...] = ()
     may_read: tuple[str, ...] = ()  # common variables that some releases of the script read
     empty_counts: bool = False  # a variable that is set but empty still replaces the default
+    subcommands: bool = False  # `args` go to the start script; otherwise they replace it
     is_jdk: bool = False  # the image's version is that of its JDK
     off_heap: tuple[str, ...] = ()  # variables that size a cache outside the heap
 
@@ -96,7 +97,7 @@ FAMILIES = (
         sizer="rhel7",
         may_read=("JAVA_OPTIONS",),
     ),
-    Family("paketo", (), "launcher|web", _variables("JAVA_OPTS"), sizer="paketo"),
+    Family("paketo", (), "launcher|web", _variables("JAVA_OPTS"), sizer="paketo", subcommands=True),
     Family(
         "tomcat",
         ("library/tomcat",),
@@ -110,7 +111,9 @@ FAMILIES = (
         r"standalone\.sh",
         (Step("JBOSS_JAVA_SIZING", _SMALL, unless=_JAVA_OPTS), Step("JAVA_OPTS")),
     ),
-    Family("keycloak", (), r"kc\.sh", (Step("JAVA_OPTS", _SMALL), Step("JAVA_OPTS_APPEND")), before=(24,)),
+    Family(
+        "keycloak", (), r"kc\.sh", (Step("JAVA_OPTS", _SMALL), Step("JAVA_OPTS_APPEND")), before=(24,), subcommands=True
+    ),
     Family(
         "keycloak",
         ("keycloak/keycloak",),
@@ -123,6 +126,7 @@ FAMILIES = (
             ),
             *_variables("JAVA_OPTS JAVA_OPTS_APPEND"),
         ),
+        subcommands=True,
     ),
     Family(
         "kafka",
@@ -266,6 +270,10 @@ FAMILIES = (
 )
 FAMILY_NAMES = tuple(dict.fromkeys(family.name for family in FAMILIES))
 NOT_A_JVM = "none"  # as a family in the configuration
+
+BARE_SYSTEMS = frozenset(
+    ("almalinux", "alpine", "amazonlinux", "centos", "debian", "fedora", "rockylinux", "ubi", "ubi-minimal", "ubuntu")
+)
 
 # Sidecars and init containers often share a JVM's variables. An image with one of these last names runs none.
 NOT_JVM_IMAGES = frozenset(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from headroom_rules.jvm.readers.words import Unreadable, WordReader, whole
-from headroom_rules.jvm.text import Budget, Environment, Origin, Text, TooComplex, gap, join, written
+from headroom_rules.jvm.text import Budget, Environment, Origin, Text, TooComplex, gap, join, mask_placeholders, written
 
 _HEREDOC = r"""(?<!<)<<-?["']?([A-Za-z_]\w*)"""
 
@@ -97,7 +97,6 @@ class _Build:
         if scope is None:
             scope = self.arguments | (self.stage.variables if self.stage else {})
             self.budget.spend(len(scope) // 16)
-        # A name that the file never sets is nearly always empty, as in ENV JAVA_OPTS="$JAVA_OPTS -Xmx1g".
         reader = WordReader(text, Environment(scope, complete=True), self.budget, runs_commands=False)
         words = []
         while reader.position < len(text.value):
@@ -122,7 +121,7 @@ class _Build:
         for word in self._expand(rest):
             name, equals, _ = word.value.partition("=")
             if name in self.build_arguments:
-                value = written(self.build_arguments[name], word.origin)
+                value = mask_placeholders(written(self.build_arguments[name], word.origin))
             elif equals:
                 value = word.cut(len(name) + 1)
             else:

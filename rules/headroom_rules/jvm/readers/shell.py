@@ -37,9 +37,10 @@ def read_script(
     read_file: Callable[[Text], Text | None] = lambda path: None,
 ) -> list[Command] | None:
     """`arguments` start with $0. None if the script cannot be followed."""
-    shell = _Shell(environment, budget, read_file)
-    shell.arguments = list(arguments)
     try:
+        budget.spend(len(environment.values) // 16)
+        shell = _Shell(environment, budget, read_file)
+        shell.arguments = list(arguments)
         shell.run(script)
     except (Unreadable, TooComplex):
         return None
