@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -41,20 +42,23 @@ def check_loaded(workspace: Workspace, loaded: Loaded) -> FileResult:
     diagnostics = _flaws(workspace, loaded) if manifest.flaws else []
     suppressed = 0
     for resource in manifest.resources:
-        outcome = workspace.engine.check(resource, loaded.context, loaded.file)
+        outcome = workspace.engine.check(resource, loaded.context, loaded.files)
         suppressed += len(outcome.suppressed)
         for finding in outcome.findings:
             diagnostics.append(diagnose(finding, resource, loaded.via))
+    if loaded.via:
+        diagnostics = [each for each in diagnostics if not workspace.tree.is_excluded(os.path.abspath(each.spot.file))]
     objects = len(manifest.resources)
     return FileResult(manifest.name, objects, diagnostics, suppressed, manifest.skipped, bool(manifest.flaws))
 
 
 def _flaws(workspace: Workspace, loaded: Loaded) -> list[Diagnostic]:
     rule = registry.get_rule("input-invalid")
-    severity = workspace.config.settings_for(None, loaded.file).severity(rule)
+    severity = workspace.config.settings_for(None, loaded.files).severity(rule)
     if severity is None:
         return []
-    return [Diagnostic(rule.id, severity, cause, "", "", spot) for cause, spot in loaded.manifest.flaws]
+    via = (loaded.via,) if loaded.via else ()
+    return [Diagnostic(rule.id, severity, cause, "", "", spot, via=via) for cause, spot in loaded.manifest.flaws]
 
 
 def gather(plan: Plan, file_results: Iterable[FileResult]) -> Results:
@@ -62,7 +66,7 @@ def gather(plan: Plan, file_results: Iterable[FileResult]) -> Results:
     diagnostics = [diagnostic for result in results for diagnostic in result.diagnostics]
     return Results(
         sorted(_merged(diagnostics), key=_reading_order),
-        [result.name for result in results if not result.skipped],
+        list(dict.fromkeys(result.name for result in results if not result.skipped)),
         sum(result.objects for result in results),
         Counter(result.skipped for result in results if result.skipped),
         sum(result.suppressed for result in results),
@@ -78,9 +82,11 @@ def gather(plan: Plan, file_results: Iterable[FileResult]) -> Results:
 def _merged(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     """The same finding from several overlays is shown once."""
     merged: dict[object, Diagnostic] = {}
+    seen: Counter[object] = Counter()  # objects of one render may share a place, as in a template's loop
     for index, diagnostic in enumerate(diagnostics):
         same = (diagnostic.rule, diagnostic.severity, diagnostic.spot[:3], diagnostic.container, diagnostic.problem)
-        key = same if diagnostic.via else index
+        seen[same, diagnostic.via] += 1
+        key = (same, seen[same, diagnostic.via]) if diagnostic.via else index
         earlier = merged.get(key)
         merged[key] = earlier._replace(via=(*earlier.via, *diagnostic.via)) if earlier else diagnostic
     return list(merged.values())

@@ -21,7 +21,7 @@ _WARM_UP = 4
 class Loaded(NamedTuple):
     manifest: Manifest
     context: StreamContext
-    file: str | None = None  # relative to the configuration, for per-path overrides
+    files: tuple[str, ...] = ()  # the file, and any overlay, relative to the configuration: for per-path overrides
     via: str | None = None  # the overlay or chart that it was rendered from
 
 
@@ -34,7 +34,7 @@ class FileJob(NamedTuple):
 
     def load(self, workspace: Workspace) -> Loaded:
         manifest = workspace.read(self.path)
-        return Loaded(manifest, FileContext(workspace, manifest, self.path), relative(self.path, workspace.base))
+        return Loaded(manifest, FileContext(workspace, manifest, self.path), (relative(self.path, workspace.base),))
 
 
 class ReadJob(NamedTuple):

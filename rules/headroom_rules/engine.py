@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from headroom_rules import registry
@@ -29,17 +29,17 @@ class Engine:
         self._honour_ignores = honour_ignores
         self._checks: dict[tuple[RuleSettings, type[View]], list[_Check]] = {}
 
-    def check(self, resource: Resource, context: Context | None = None, file: str | None = None) -> Outcome:
-        """Never raises. `file`, relative to the configuration, selects per-path overrides."""
+    def check(self, resource: Resource, context: Context | None = None, files: Sequence[str] = ()) -> Outcome:
+        """Never raises. `files`, relative to the configuration, select per-path overrides."""
         outcome = Outcome([], [])
-        for scope in self.scopes(resource, context, file):
+        for scope in self.scopes(resource, context, files):
             self._check_scope(scope, outcome)
         return outcome
 
-    def scopes(self, resource: Resource, context: Context | None = None, file: str | None = None) -> Iterator[Scope]:
+    def scopes(self, resource: Resource, context: Context | None = None, files: Sequence[str] = ()) -> Iterator[Scope]:
         """The object and those embedded in it, ready for the models."""
         for member in with_embedded(resource):
-            settings = self.config.settings_for(member.namespace or resource.namespace, file)
+            settings = self.config.settings_for(member.namespace or resource.namespace, files)
             yield Scope(member, context or Context(), self.config, settings)
 
     def check_view(self, view: View) -> list[Finding]:

@@ -24,7 +24,7 @@ def is_judged(api_version: str, kind: str, config: Config) -> bool:
     blank = Resource({"apiVersion": api_version, "kind": kind})
     if blank.key in CLUSTER_SETTINGS or blank.key in BESIDE_WORKLOADS:
         return True
-    return holds_pods(Scope(blank, Context(), config, config.settings_for(None, None)))
+    return holds_pods(Scope(blank, Context(), config, config.settings_for(None)))
 
 
 def is_left_out(resource: Resource) -> bool:

@@ -21,7 +21,7 @@ def command(paths: tuple[str, ...], format_name: str, config_file: str | None) -
     for job in plan_jobs(workspace, paths).jobs:
         loaded = job.load(workspace)
         for resource in loaded.manifest.resources:
-            for scope in workspace.engine.scopes(resource, loaded.context, loaded.file):
+            for scope in workspace.engine.scopes(resource, loaded.context, loaded.files):
                 for container in (each for workload in workloads_of(scope) for each in workload.containers):
                     jvm, owner = jvm_of(container), scope.resource
                     named = {"apiVersion": owner.api_version, "kind": owner.kind, "namespace": owner.namespace}

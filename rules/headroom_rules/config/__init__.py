@@ -80,16 +80,16 @@ class Config:
         value: T = self._derived[build]
         return value
 
-    def settings_for(self, namespace: str | None, file: str | None) -> RuleSettings:
-        matched = self._matching_overrides(namespace, file) if self._overrides else ()
+    def settings_for(self, namespace: str | None, files: Sequence[str] = ()) -> RuleSettings:
+        matched = self._matching_overrides(namespace, files) if self._overrides else ()
         if matched not in self._settings:
             self._settings[matched] = RuleSettings(self, [self._overrides[index][2] for index in matched])
         return self._settings[matched]
 
-    def _matching_overrides(self, namespace: str | None, file: str | None) -> tuple[int, ...]:
+    def _matching_overrides(self, namespace: str | None, files: Sequence[str]) -> tuple[int, ...]:
         return tuple(
             index
             for index, (paths, namespaces, _) in enumerate(self._overrides)
-            if (paths is None or (file is not None and paths.match(file)))
+            if (paths is None or any(map(paths.match, files)))
             and (namespaces is None or (namespace and any(fnmatchcase(namespace, name) for name in namespaces)))
         )

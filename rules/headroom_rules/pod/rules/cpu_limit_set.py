@@ -94,7 +94,7 @@ def _with_removal(finding: Finding, cpu: Pair, request_field: Field, workload: W
     if not finding.advice:
         return finding
     if cpu.limit.origin is Origin.OPERATOR:
-        return finding._replace(advice="", fix=NoFix("the operator sets the limit"))
+        return finding._replace(advice="", at_most=Severity.NOTE, fix=NoFix("the operator sets the limit"))
     if cpu.request.unknown:
         return finding._replace(fix=NoFix("the CPU request is not known, and may follow from the limit"))
     edits: tuple[Edit, ...] = (Remove(cpu.limit.field),)
@@ -130,6 +130,7 @@ severity is configured, where the limit has a purpose or no effect:
 
 - the pod is Guaranteed and has whole CPUs, as CPU pinning requires;
 - a ResourceQuota in the namespace counts `limits.cpu`;
+- an operator always sets it;
 - the kubelets have `cpuCFSQuota: false`.
 
 A limit that a container inherits from a LimitRange is at most a warning on that container.
