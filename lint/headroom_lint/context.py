@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from headroom_lint.dockerfiles import Dockerfiles
 from headroom_lint.files.decoding import text_or_empty
 from headroom_lint.files.manifest import Manifest
 from headroom_lint.files.tree import Tree, relative
@@ -89,7 +90,11 @@ class StreamContext(ObjectsContext):
         self.consulted: set[str] = set()  # the paths of the files that answered a look-up by name
 
     def dockerfile(self, image: str) -> Dockerfile | None:
-        return None
+        link = self._workspace.service(Dockerfiles).link(image, self._directory)
+        if link is None:
+            return None
+        self.consulted.update(link.paths)
+        return link.dockerfile
 
 
 class FileContext(StreamContext):

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
+from headroom_lint.dockerfiles import Dockerfiles
 from headroom_lint.errors import Refusal
 from headroom_lint.files.decoding import Unreadable, read_stream
 from headroom_lint.files.manifest import Manifest
@@ -23,6 +24,7 @@ class Plan(NamedTuple):
 
 def plan_jobs(workspace: Workspace, arguments: Sequence[str], *, render: bool = False) -> Plan:
     """Each file once, however often it is named."""
+    _require_configured_dockerfiles(workspace)
     indexes: dict[Job, int] = {}
     must_hold_objects: dict[str, list[int]] = {}
     for argument in dict.fromkeys(arguments or ["."]):
@@ -31,7 +33,20 @@ def plan_jobs(workspace: Workspace, arguments: Sequence[str], *, render: bool = 
         own = [indexes.setdefault(job, len(indexes)) for job in _jobs_for(workspace, argument)]
         if argument == "-" or (os.path.exists(argument) and not os.path.isfile(argument)):
             must_hold_objects[STDIN_NAME if argument == "-" else argument] = own
-    return Plan(list(indexes), must_hold_objects, [])
+    jobs = list(indexes)
+    if named := {os.path.abspath(argument) for argument in arguments if os.path.isfile(argument)}:
+        from headroom_lint import dependents
+
+        checked = {job.path for job in jobs if isinstance(job, FileJob)}
+        leads = [*dependents.image_leads(workspace, named), *dependents.config_map_leads(workspace, named, checked)]
+        jobs += dependents.dependent_jobs(workspace, dependents.mentioning(workspace, leads, checked), named)
+    return Plan(jobs, must_hold_objects, [])
+
+
+def _require_configured_dockerfiles(workspace: Workspace) -> None:
+    for name, path in workspace.service(Dockerfiles).configured.items():
+        if not os.path.isfile(path):
+            raise Refusal(f"{name}: no such file, but the configuration names it as an image's Dockerfile")
 
 
 def _jobs_for(workspace: Workspace, argument: str) -> Iterator[Job]:
