@@ -1,0 +1,121 @@
+from collections.abc import Iterator
+
+from headroom_rules import kinds
+from headroom_rules.descheduler import KINDS, plugins
+from headroom_rules.descheduler.examples import kube_descheduler
+from headroom_rules.descheduler.inspection import ExposedWorkload
+from headroom_rules.descheduler.lookup import deschedulers_in_context
+from headroom_rules.descheduler.model import Descheduler, Victims
+from headroom_rules.descheduler.modes import in_mode
+from headroom_rules.descheduler.verdicts import verdict
+from headroom_rules.examples import stream
+from headroom_rules.findings import Finding, Location, Severity
+from headroom_rules.pod.model import Workload
+from headroom_rules.rule import Rule
+from headroom_rules.wording import counted
+
+# These even out the replicas, so they always leave some running.
+_NEVER_ALL = (plugins.DUPLICATES, plugins.TOPOLOGY_SPREAD)
+_LOOKED_UP = (*KINDS, kinds.POD_DISRUPTION_BUDGET, kinds.HORIZONTAL_POD_AUTOSCALER, kinds.PRIORITY_CLASS)
+
+
+def check(view: ExposedWorkload) -> Iterator[Finding]:
+    workload, resource = view.workload, view.scope.resource
+    # A Deployment speaks for its ReplicaSets.
+    owned = resource.kind.startswith("Replica") and resource.at("metadata", "ownerReferences").elements()
+    if workload.replicas is None or workload.partial or owned:
+        return
+    for candidates in deschedulers_in_context(view.scope):
+        found = [finding for model in candidates if (finding := _outage(model, workload))]
+        if len(found) == len(candidates):
+            yield max(found, key=lambda finding: finding.lowered)
+            return
+
+
+def _outage(model: Descheduler, workload: Workload) -> Finding | None:
+    result = verdict(model, workload)
+    replicas = result.pod.replicas
+    evictions = [
+        eviction
+        for eviction in result.evictions
+        if eviction.plugin.victims is Victims.HEALTHY and eviction.plugin.name not in _NEVER_ALL and not eviction.doubts
+    ]
+    if not evictions or replicas is None or replicas.number < 1:
+        return None
+    ceilings = [result.at_once, *(limit.pods for limit in model.limits if limit.per != "node")]
+    if any(ceiling is not None and ceiling < replicas.number for ceiling in ceilings):
+        return None
+    # The plugins that act on an undisturbed cluster come first.
+    first = min(evictions, key=lambda eviction: eviction.plugin.name not in (plugins.LIFETIME, *plugins.UTILIZATION))
+    budget = result.pod.budgets[0] if result.pod.budgets else None
+    if replicas.number == 1:
+        victims, advice = "the only replica", "run 2 replicas under a PodDisruptionBudget with maxUnavailable: 1"
+    elif budget:
+        victims, advice = (
+            f"all {replicas.number} replicas at once, as {budget} allows it",
+            "set its maxUnavailable to 1",
+        )
+    else:
+        victims = f"all {replicas.number} replicas at once, as no PodDisruptionBudget covers them"
+        advice = "add a PodDisruptionBudget with maxUnavailable: 1"
+    count = Location(replicas.field, counted(replicas.number, "replica"))
+    own = replicas.field.resource is workload.scope.resource
+    finding = Finding(
+        f"{model.name} can evict {victims}",
+        count if own else Location(workload.scope.resource.at("metadata", "name"), "can lose every pod"),
+        f"{first.plugin.name} evicts a pod {first.condition}. The workload is down until a replacement is ready.",
+        advice,
+        related=(*(() if own else (count,)), Location(first.plugin.field, f"runs {first.plugin.name}")),
+        facts={"replicas": replicas.number, "plugins": list(dict.fromkeys(each.plugin.name for each in evictions))},
+        depends_on=_LOOKED_UP,
+    )
+    return in_mode(model, finding)
+
+
+_DEPLOYMENT = """
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata:
+      name: api
+      namespace: shop
+    spec:
+      replicas: %d
+      selector:
+        matchLabels: {app: api}
+      template:
+        metadata:
+          labels: {app: api}
+        spec:
+          containers:
+            - {name: app, image: registry.example/api:1}
+"""
+_BUDGET = """
+    apiVersion: policy/v1
+    kind: PodDisruptionBudget
+    metadata:
+      name: api
+      namespace: shop
+    spec:
+      maxUnavailable: 1
+      selector:
+        matchLabels: {app: api}
+"""
+
+RULE = Rule(
+    id="descheduler-disrupts-workload",
+    severity=Severity.WARNING,
+    summary="A descheduler can evict every pod of this workload at once",
+    explanation="""
+The descheduler evicts first and leaves the replacement to the workload's controller. A single replica is therefore
+an outage, and so are several with no PodDisruptionBudget. OpenShift's operator never sets `minReplicas` or `nodeFit`,
+so it does not check that another replica or another node exists.
+
+The rule fires on a workload when a descheduler in its context has a plugin that can evict its healthy pods, nothing
+protects them (namespace, volume, priority threshold, owner or budget), and the eviction limit is no lower than the
+replica count or the autoscaler's minimum. It is silent when a protection is unknown. One severity lower in
+Predictive mode.
+""",
+    checks={ExposedWorkload: check},
+    bad=stream(_DEPLOYMENT % 1, kube_descheduler("LongLifecycle")),
+    good=stream(_DEPLOYMENT % 2, _BUDGET, kube_descheduler("LongLifecycle")),
+)
