@@ -9,7 +9,7 @@ from typing import NamedTuple
 from headroom_rules.findings import FileLine, Location
 from headroom_rules.objects import Inside, Path
 from headroom_rules.reading.documents import Document, read_documents
-from headroom_rules.reading.syntax import LineIndex, Node, Place, follow, syntax_tree
+from headroom_rules.reading.syntax import LineIndex, Node, Place, follow, quick_place, syntax_tree
 from headroom_rules.wording import printable
 
 _MASK = "..."
@@ -66,7 +66,8 @@ class SourceText:
         return Spot(self.name, line, column, column + 1)
 
     def spot(self, document: Document, path: Path, location: Location) -> Spot:
-        key, marked = _spans(self.text, follow(self.tree(document), path), location)
+        place = quick_place(self.text, document, path) or follow(self.tree(document), path)
+        key, marked = _spans(self.text, place, location)
         return self._excerpted(key, marked, location.label)
 
     def line_spot(self, line: int, location: Location) -> Spot:

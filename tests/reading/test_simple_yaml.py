@@ -4,7 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headroom_rules.reading.simple_yaml import NotSimple, build_simple
+from headroom_lint.spots import SourceText
+from headroom_rules.findings import Location
+from headroom_rules.reading.documents import Document
+from headroom_rules.reading.simple_lines import NotSimple
+from headroom_rules.reading.simple_yaml import build_simple
 from headroom_rules.reading.yaml_values import build_yaml
 from support.programs import ROOT
 
@@ -75,12 +79,24 @@ entries = st.one_of(
 lines = st.tuples(st.sampled_from(["", "", " ", "  ", "  ", "    "]), st.sampled_from(["", "", "- ", "-   "]), entries)
 
 
+def paths(value, path=()):
+    yield from (path, (*path, "absent", 0))
+    for step, child in (
+        value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ())
+    ):
+        yield from paths(child, (*path, step))
+
+
 def assert_agrees(text):
     try:
         value = build_simple(text)
     except NotSimple:
         return
     assert repr((value, ())) == repr(build_yaml(text)), text
+    source, whole = SourceText("in", text), Document(value, 0, len(text))
+    for path in paths(value) if value else ():
+        spots = [source.spot(document, path, Location(None)) for document in (whole, whole._replace(is_simple=True))]
+        assert spots[0] == spots[1], (text, path)
 
 
 @settings(max_examples=3000)
@@ -90,7 +106,10 @@ def test_any_structure(text):
 
 
 @settings(max_examples=1500)
-@given(st.text("ab1-:#'\"[]{}, .&*!?|\\", max_size=8), st.sampled_from(["k: %s", "- %s", "k:\n- %s\nz: 1", "%s"]))
+@given(
+    st.text("ab1-:#'\"[]{}, .&*!?|\\", max_size=8),
+    st.sampled_from(["k: %s", "k: [%s]", "- %s", "k:\n- %s\nz: 1", "%s"]),
+)
 def test_any_scalar(value, form):
     assert_agrees(form % value)
 
@@ -99,7 +118,8 @@ def test_any_scalar(value, form):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_ordinary_manifests_take_the_shortcut(path, line_end):
     text = path.read_text().replace("\n", line_end)
-    assert build_simple(text) == build_yaml(text)[0]
+    assert build_simple(text)
+    assert_agrees(text)
 
 
 def test_remembered_collections_are_not_shared():

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from headroom_rules.objects import Path
 from headroom_rules.reading.errors import LARGEST_DOCUMENT, ReadError
 from headroom_rules.reading.placeholders import with_placeholders_plain
-from headroom_rules.reading.simple_yaml import NotSimple, build_simple
+from headroom_rules.reading.simple_lines import NotSimple
+from headroom_rules.reading.simple_yaml import build_simple
 
 _LARGE = 2**20
 _SEPARATOR = re.compile(r"\n---(?![^ \t\r\n])")
@@ -26,6 +27,7 @@ class Document(NamedTuple):
     repeats: tuple[Path, ...] = ()
     has_placeholders: bool = False  # readable only through `with_placeholders_plain`
     error: ReadError | None = None
+    is_simple: bool = False  # read by `build_simple`
 
 
 def read_documents(text: str) -> list[Document]:
@@ -95,7 +97,7 @@ def _only_directives(text: str) -> bool:
 
 def read_yaml(text: str, start: int, end: int) -> Document:
     try:
-        return _too_large(start, end) or Document(build_simple(text[start:end]), start, end)
+        return _too_large(start, end) or Document(build_simple(text[start:end]), start, end, is_simple=True)
     except NotSimple:
         return _read_with_libyaml(text[start:end], start, end)
 

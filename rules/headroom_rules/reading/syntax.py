@@ -10,6 +10,8 @@ from typing import NamedTuple
 from headroom_rules.objects import Inside, Path
 from headroom_rules.reading.documents import Document
 from headroom_rules.reading.placeholders import with_placeholders_plain
+from headroom_rules.reading.simple_lines import OPENS
+from headroom_rules.reading.simple_yaml import find_entry
 
 
 class Node:
@@ -64,6 +66,30 @@ def follow(root: Node, path: Path) -> Place:
             return Place(node, key, parent, path[depth:], shared)
         shared = shared or node.aliased
     return Place(node, key, parent, (), shared)
+
+
+def quick_place(text: str, document: Document, path: Path) -> Place | None:
+    """What `follow` would give for the key and any scalar, without building the tree; None if it takes the tree."""
+    if not document.is_simple:
+        return None
+    value, depth = document.value, 0
+    for step in path:
+        in_list = type(step) is int and isinstance(value, list) and step < len(value)
+        if not (in_list or (isinstance(value, dict) and step in value)):
+            break
+        value, depth = value[step], depth + 1
+    found = find_entry(text[document.start : document.end], path[:depth])
+    if found is None:
+        return None
+    offset, (_, column, name, written_value, start, end) = document.start + found[0], found[1]
+    if start == end and written_value is not OPENS:
+        return None
+    key = Node(offset + column, offset + column + len(name or ""), text=name)
+    node = Node(offset + start, offset + end)
+    if end > start:
+        node.style = text[node.start] if text[node.start] in "\"'" else ""
+        node.text = written_value if node.style else text[node.start : node.end]
+    return Place(node, key, None, path[depth:], False)
 
 
 def syntax_tree(text: str, document: Document) -> Node:
