@@ -13,12 +13,14 @@ if TYPE_CHECKING:
 
 PLATFORMS = ("openshift", "eks", "gke", "aks")
 RELEASE_PATTERN = r"^(4\.([89]|[1-9][0-9])|[5-9]\.[0-9]{1,2})(\.[0-9]{1,3})?$"
+KUBERNETES_PATTERN = r"^1\.[0-9]{2}(\.[0-9]{1,3})?$"
 
 _POOL: Schema = closed(
     "A pool of nodes of one size. On OpenShift, its name is that of the MachineConfigPool.",
     {
         "cpus": {"description": "Logical CPUs of one node.", "type": "integer", "minimum": 1},
-        "memory": quantity("Memory of one node, as its kernel sees it."),
+        "memory": quantity("Memory of one node, as its kernel sees it, such as 31Gi.")
+        | {"type": "string", "pattern": r"^([1-9][0-9.]*([KMGT]i|[kMGT])|[1-9][0-9]{8,})$", "examples": ["31Gi"]},
         "maxPods": {"description": "The most pods on one node.", "type": "integer", "minimum": 1},
         "autoSizing": {
             "description": "Whether OpenShift sizes the pool's reservation when no KubeletConfig says otherwise.",
@@ -39,6 +41,13 @@ SCHEMA = closed(
             "description": 'The OpenShift release, in quotes, such as "4.20" or "4.18.22".',
             "type": "string",
             "pattern": RELEASE_PATTERN,
+            "examples": ["4.20", "4.18.22"],
+        },
+        "kubernetes": {
+            "description": 'The Kubernetes release, in quotes, such as "1.34". It follows from an OpenShift release.',
+            "type": "string",
+            "pattern": KUBERNETES_PATTERN,
+            "examples": ["1.34"],
         },
         "platform": {"description": "Whose reservation formula applies.", "enum": list(PLATFORMS)},
         "pools": {"description": "Node pools by name.", "type": "object", "additionalProperties": _POOL},
@@ -47,7 +56,7 @@ SCHEMA = closed(
 
 
 class Release(NamedTuple):
-    """An OpenShift release. Compare `release.series` with a pair such as (4, 17)."""
+    """Compare `release.series` with a pair such as (4, 17)."""
 
     major: int
     minor: int
@@ -62,7 +71,7 @@ class Release(NamedTuple):
 
 
 def parse_release(text: str) -> Release:
-    """`text` must match RELEASE_PATTERN."""
+    """`text` must match one of the patterns above."""
     return Release(*map(int, text.split(".")))
 
 
@@ -78,6 +87,7 @@ class Cluster(NamedTuple):
     openshift: Release | None
     platform: str | None
     pools: Mapping[str, PoolFacts]
+    kubernetes: Release | None
 
 
 def cluster_facts(config: Config) -> Cluster:
@@ -87,8 +97,9 @@ def cluster_facts(config: Config) -> Cluster:
 def _read(config: Config) -> Cluster:
     section = config.data.get("cluster") or {}
     release = parse_release(section["openshift"]) if "openshift" in section else None
+    kubernetes = parse_release(section["kubernetes"]) if "kubernetes" in section else None
     pools = {name: _pool(stated) for name, stated in section.get("pools", {}).items()}
-    return Cluster(release, section.get("platform", "openshift" if release else None), pools)
+    return Cluster(release, section.get("platform", "openshift" if release else None), pools, kubernetes)
 
 
 def _pool(stated: Mapping[str, Any]) -> PoolFacts:

@@ -1,9 +1,25 @@
-"""The node family."""
+"""Kubelet settings, the nodes they shape, and whether pods fit those nodes."""
 
 from collections.abc import Iterable
 
+from headroom_rules import kinds
+from headroom_rules.node.forms import FORMS
+from headroom_rules.pod.workload_kinds import holds_pods
 from headroom_rules.rule import Scope, View
 
 
 def views(scope: Scope) -> Iterable[View]:
+    if scope.resource.key in FORMS:
+        from headroom_rules.node.inspection import kubelet_views
+
+        return kubelet_views(scope)
+    if holds_pods(scope) and _may_know_node_sizes(scope):
+        from headroom_rules.node.placement import placements
+
+        return placements(scope)
     return ()
+
+
+def _may_know_node_sizes(scope: Scope) -> bool:
+    configured = "pools" in scope.config.data.get("cluster", ())
+    return configured or any(layer.objects for layer in scope.context.layers(kinds.NODE, None))

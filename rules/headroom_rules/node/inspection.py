@@ -1,0 +1,34 @@
+"""The views of an object that holds kubelet settings."""
+
+from collections.abc import Iterator
+
+from headroom_rules.amounts import FaultyQuantity, read_amount
+from headroom_rules.node.kubelet import RESERVATIONS, Kubelet
+from headroom_rules.node.model import KubeletSettings
+from headroom_rules.node.values import RESERVABLE
+from headroom_rules.objects import Field
+from headroom_rules.rule import Scope, View
+
+_SIGNALS_IN_BYTES = ("memory.available", "allocatableMemory.available", "nodefs.available", "imagefs.available")
+
+
+def kubelet_views(scope: Scope) -> Iterator[View]:
+    settings = KubeletSettings(scope)
+    yield settings
+    for field, resource in _reserved_quantities(settings.kubelet):
+        reading = read_amount(field.value, resource)
+        if reading.refused or reading.slip:
+            yield FaultyQuantity(settings, field, reading, "the kubelet")
+    # A threshold that the kubelet refuses is for kubelet-config-invalid, which also knows percentages.
+    for block in ("evictionHard", "evictionSoft"):
+        for signal in _SIGNALS_IN_BYTES:
+            field = settings.kubelet[block][signal]
+            if field.text and (reading := read_amount(field.text, "memory")).slip:
+                yield FaultyQuantity(settings, field, reading, "the kubelet")
+
+
+def _reserved_quantities(kubelet: Kubelet) -> Iterator[tuple[Field, str]]:
+    for block in RESERVATIONS:
+        yield from ((field, name) for name, field in kubelet.reserved(block) if name in RESERVABLE)
+    for entry in kubelet["reservedMemory"].elements():
+        yield from ((field, name) for name, field in entry["limits"].entries())
