@@ -55,11 +55,12 @@ class Surroundings:
         self._layers: dict[tuple[str, Kind], list[Layer]] = {}
 
     def layers(self, directory: str, kind: Kind) -> list[Layer]:
-        if (directory, kind) not in self._layers:
+        layers = self._layers.get((directory, kind))
+        if layers is None:
             directories = [directory] if kind.namespaced else self._workspace.tree.upward(directory)
             groups = [*map(self._group, directories), self._workspace.service(_configured_group)]
-            self._layers[directory, kind] = [layer for group in groups if (layer := group.layer(kind))]
-        return self._layers[directory, kind]
+            layers = self._layers[directory, kind] = [layer for group in groups if (layer := group.layer(kind))]
+        return layers
 
     def _group(self, directory: str) -> FileGroup:
         if directory not in self._directories:
@@ -104,7 +105,8 @@ class FileContext(StreamContext):
         self._surroundings = workspace.service(Surroundings)
 
     def layers(self, kind: Kind, namespace: str | None) -> Iterator[Layer]:
-        yield from super().layers(kind, namespace)
+        if kind.key in self._by_kind:
+            yield from super().layers(kind, namespace)
         yield from self._surroundings.layers(self._folder, kind)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Resource | None:

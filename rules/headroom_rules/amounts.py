@@ -53,9 +53,11 @@ class FaultyQuantity(View):
 
 def read_amount(value: object, resource: str, *, is_limit: bool = False) -> Reading:
     """Reads the value of a key such as `memory` or `cpu`."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        return Reading(None, refused=f"it is {type_name(value)}")
-    return _read(str(value), resource, is_limit)
+    if type(value) is str:
+        return _read(value, resource, is_limit)
+    if type(value) in (int, float):
+        return _read(str(value), resource, is_limit)
+    return Reading(None, refused=f"it is {type_name(value)}")
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,5 @@
 """Runs the rules over one object."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +8,7 @@ from headroom_rules.config import Config, RuleSettings
 from headroom_rules.context import Context
 from headroom_rules.embedded import with_embedded
 from headroom_rules.findings import Finding, Severity
-from headroom_rules.ignores import Ignores
+from headroom_rules.ignores import Ignores, has_ignores
 from headroom_rules.objects import Resource
 from headroom_rules.rule import Scope, View
 from headroom_rules.tool import Crash
@@ -53,22 +51,22 @@ class Engine:
         return findings
 
     def _check_scope(self, scope: Scope, outcome: Outcome) -> None:
-        ignores = Ignores(scope) if self._honour_ignores else None
+        views: list[View] = []
         for find_views in registry.view_finders():
             try:
-                for view in find_views(scope):
-                    findings = self.check_view(view)
-                    if ignores:
-                        ignores.notice(view)
-                    for finding in findings:
-                        suppressed = ignores is not None and ignores.covers(finding, view)
-                        (outcome.suppressed if suppressed else outcome.findings).append(finding)
+                views.extend(find_views(scope))
             except Exception as error:
-                family = find_views.__module__.rpartition(".")[2]
-                outcome.findings.extend(self.check_view(Crash(scope, f"the {family} model", error)))
-        if ignores:
-            for unused in ignores.unused():
-                outcome.findings.extend(self.check_view(unused))
+                views.append(Crash(scope, f"the {find_views.__module__.rpartition('.')[2]} model", error))
+        if not (self._honour_ignores and has_ignores(scope, views)):
+            for view in views:
+                outcome.findings.extend(self.check_view(view))
+            return
+        ignores = Ignores(scope, views)
+        for view in views:
+            for finding in self.check_view(view):
+                (outcome.suppressed if ignores.covers(finding, view) else outcome.findings).append(finding)
+        for unused in ignores.unused():
+            outcome.findings.extend(self.check_view(unused))
 
     def _checks_for(self, view: View) -> list[_Check]:
         settings, view_type = key = view.scope.settings, type(view)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from headroom_rules import registry
 from headroom_rules.embedded import with_embedded
 from headroom_rules.findings import Finding
-from headroom_rules.objects import Field, Path
+from headroom_rules.objects import Field, Path, value_at
 from headroom_rules.rule import Scope, View
 from headroom_rules.tool import UnusedIgnore
 from headroom_rules.wording import did_you_mean
@@ -20,19 +20,25 @@ def _entries(annotation: Field) -> list[str]:
     return list(dict.fromkeys((annotation.text or "").replace(",", " ").split()))
 
 
+def has_ignores(scope: Scope, views: list[View]) -> bool:
+    if scope.resource.parent or value_at(scope.resource.data, ("metadata", "annotations", IGNORE)):
+        return True
+    return bool(views) and any(
+        value_at(metadata.value, ("annotations", IGNORE))
+        for metadata in {view.pod_metadata for view in views}
+        if metadata
+    )
+
+
 class Ignores:
     """One object's annotations, and which of their entries have suppressed something."""
 
     __slots__ = ("_scope", "_templates", "_used")
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, views: list[View]) -> None:
         self._scope = scope
-        self._templates: dict[Field, View] = {}
+        self._templates = {view.pod_metadata: view for view in views if view.pod_metadata}
         self._used: set[tuple[Path, str]] = set()
-
-    def notice(self, view: View) -> None:
-        if view.pod_metadata is not None:
-            self._templates.setdefault(view.pod_metadata, view)
 
     def covers(self, finding: Finding, view: View) -> bool:
         annotation = view.annotation(IGNORE)

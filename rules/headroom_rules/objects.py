@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class Inside(NamedTuple):
@@ -35,8 +37,16 @@ def format_path(path: Path) -> str:
     return text.removeprefix(".")
 
 
-def _text(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
+def value_at(value: Any, steps: tuple[str | int, ...]) -> Any:
+    """The plain value at a path, or None. Cheaper than a Field where the place is not needed."""
+    for step in steps:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and type(step) is int and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
 
 
 class Resource:
@@ -47,7 +57,19 @@ class Resource:
     `source` belongs to the caller: the linter keeps the file there.
     """
 
-    __slots__ = ("api_version", "data", "fragment", "key", "kind", "name", "namespace", "parent", "repeats", "source")
+    __slots__ = (
+        "_derived",
+        "api_version",
+        "data",
+        "fragment",
+        "key",
+        "kind",
+        "name",
+        "namespace",
+        "parent",
+        "repeats",
+        "source",
+    )
 
     def __init__(
         self,
@@ -59,25 +81,36 @@ class Resource:
         repeats: tuple[Path, ...] = (),
     ) -> None:
         self.data = data
+        self._derived: dict[object, Any] | None = None
         self.source = source
         self.fragment = fragment
         self.parent = parent
         self.repeats = repeats  # paths of keys that the text gave more than once
-        self.api_version = _text(data.get("apiVersion")) or ""
-        self.kind = _text(data.get("kind")) or ""
+        api_version, kind, metadata = data.get("apiVersion"), data.get("kind"), data.get("metadata")
+        self.api_version: str = api_version if isinstance(api_version, str) else ""
+        self.kind: str = kind if isinstance(kind, str) else ""
         self.key = (self.api_version.rpartition("/")[0], self.kind)  # group and kind
-        metadata = data.get("metadata")
         if not isinstance(metadata, dict):
             metadata = {}
-        self.name = _text(metadata.get("name")) or _text(metadata.get("generateName"))
-        self.namespace = _text(metadata.get("namespace"))
+        name, namespace = metadata.get("name") or metadata.get("generateName"), metadata.get("namespace")
+        self.name: str | None = name if name and isinstance(name, str) else None
+        self.namespace: str | None = namespace if namespace and isinstance(namespace, str) else None
 
     @property
     def root(self) -> Field:
         return Field(self.data, self, ())
 
     def at(self, *steps: str | int) -> Field:
-        return self.root.at(*steps)
+        return Field(value_at(self.data, steps), self, steps)
+
+    def derived(self, build: Callable[[Resource], T]) -> T:
+        """The result of `build(self)`, computed once: for what many objects want to know of one in their context."""
+        if self._derived is None:
+            self._derived = {}
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        value: T = self._derived[build]
+        return value
 
     def annotation(self, name: str) -> Field:
         """This object's annotation, or that of an object it is embedded in."""
@@ -106,16 +139,10 @@ class Field:
 
     def __getitem__(self, key: str) -> Field:
         value = self.value
-        return Field(value.get(key) if isinstance(value, dict) else None, self.resource, (*self.path, key))
+        return Field(value.get(key) if isinstance(value, dict) else None, self.resource, self.path + (key,))  # noqa: RUF005
 
     def at(self, *steps: str | int) -> Field:
-        value = self.value
-        for step in steps:
-            if isinstance(step, str):
-                value = value.get(step) if isinstance(value, dict) else None
-            else:
-                value = value[step] if isinstance(value, list) and step < len(value) else None
-        return Field(value, self.resource, self.path + steps)
+        return Field(value_at(self.value, steps), self.resource, self.path + steps)
 
     @property
     def present(self) -> bool:

@@ -93,7 +93,7 @@ class Manifest:
         slip = near_miss(value)
         if slip and not self.fragment:
             self._flaw(slip.cause, document, (*prefix, slip.key))
-        elif not (isinstance(api_version, str) and isinstance(kind, str)) or is_placeholder(kind):
+        elif not (isinstance(api_version, str) and isinstance(kind, str)) or not kind.isalnum():
             return
         elif kind == "List" or (kind.endswith("List") and "items" in value):
             self._add_members(document, value.get("items"), (*prefix, "items"), value)
@@ -104,7 +104,7 @@ class Manifest:
             self._add_members(document, objects, (*prefix, "objects"))
         else:
             depth = len(prefix)
-            repeats = tuple(path[depth:] for path in document.repeats if path[:depth] == prefix)
+            repeats = document.repeats and tuple(path[depth:] for path in document.repeats if path[:depth] == prefix)
             source = Written(self.text, document, prefix)
             self.resources.append(Resource(value, source=source, fragment=self.fragment, repeats=repeats))
 

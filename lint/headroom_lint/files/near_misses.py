@@ -26,13 +26,14 @@ _BUILT_IN_GROUPS = ("", "apps", "app", "batch", "extensions", "policy", "core", 
 def near_miss(document: dict[str, Any]) -> NearMiss | None:
     api_version, kind = document.get("apiVersion"), document.get("kind")
     if isinstance(api_version, str) and isinstance(kind, str):
-        return None if is_placeholder(api_version) else _misnamed(api_version.rpartition("/")[0], kind)
+        return _misnamed(api_version, kind)
     return _headless(document)
 
 
 @cache
-def _misnamed(group: str, kind: str) -> NearMiss | None:
-    if (group, kind) in _INNOCENT or kind.endswith("List"):
+def _misnamed(api_version: str, kind: str) -> NearMiss | None:
+    group = api_version.rpartition("/")[0]
+    if (group, kind) in _INNOCENT or kind.endswith("List") or is_placeholder(api_version):
         return None
     if kind in _GROUPS:
         # A custom resource may share a kind's name, so only a built-in or misspelt group is a slip.

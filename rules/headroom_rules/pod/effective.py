@@ -26,7 +26,9 @@ RESOURCE_NAMES: tuple[ResourceName, ...] = ("memory", "cpu")
 def resolve_resources(workload: Workload) -> None:
     """Fills in `own`, `memory` and `cpu` of each container, and the workload's `pod_level`."""
     for container in workload.containers:
-        container.own = Resources(*map(with_request_from_limit, container.stated))
+        memory, cpu = container.own = container.stated
+        if memory.request.value is None or cpu.request.value is None:
+            container.own = Resources(with_request_from_limit(memory), with_request_from_limit(cpu))
     # Pod-level requests are defaulted before any LimitRange has its say.
     pod = workload.pod_level = _pod_level(workload) if workload.spec.mapping.get("resources") else None
     for container in workload.containers:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from headroom_rules.amounts import FaultyQuantity, read_amount
 from headroom_rules.objects import Field
 from headroom_rules.pod.model import Container
+from headroom_rules.pod.resources import RESOURCES_KEYS, STATED
 from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
 from headroom_rules.pod.workloads import workloads_of
 from headroom_rules.rule import Scope, View
@@ -14,7 +15,6 @@ from headroom_rules.wording import did_you_mean, quoted
 
 _METADATA = {"name": str, "namespace": str, "labels": {"*": str}, "annotations": {"*": str}}
 _RESOURCES = {"requests": dict, "limits": dict}
-_RESOURCES_KEYS = ("requests", "limits", "claims")
 _CONTAINER = {
     "name": str,
     "image": str,
@@ -58,22 +58,36 @@ def workload_views(scope: Scope) -> Iterator[View]:
             yield from _resource_faults(workload, workload.spec["resources"])
         if "overhead" in spec:
             yield from _quantity_faults(workload, workload.spec["overhead"])
-        for volume in workload.spec["volumes"].elements():
+        for volume in workload.spec["volumes"].elements() if "volumes" in spec else ():
             size = volume.at("emptyDir", "sizeLimit")
             if size.present and ((reading := read_amount(size.value, "storage")).refused or reading.slip):
                 yield FaultyQuantity(workload, size, reading)
         for container in workload.containers:
             yield container
-            yield from _resource_faults(container, container.resources)
-            yield from _repeated_variables(container)
+            if not _plainly_sound(container):
+                yield from _resource_faults(container, container.resources)
+            if isinstance(container.env.value, list) and len(container.env.value) > 1:
+                yield from _repeated_variables(container)
+
+
+def _plainly_sound(container: Container) -> bool:
+    """Whether every quantity is one that the model has already read without fault."""
+    written = 0
+    for key, block in container.resources.mapping.items():
+        if key not in RESOURCES_KEYS or not isinstance(block, dict):
+            return False
+        written += len(block)
+    for request, limit in container.stated:
+        written -= (request.origin is STATED) + (limit.origin is STATED)
+    return written == 0
 
 
 def _resource_faults(owner: View, resources: Field) -> Iterator[View]:
     for key, block in resources.entries():
         if key in ("requests", "limits"):
             yield from _quantity_faults(owner, block, is_limit=key == "limits")
-        elif key not in _RESOURCES_KEYS and not key.startswith("$") and owner.scope.resource.key in WORKLOAD_KINDS:
-            cause = f"resources has no field {quoted(key)}{did_you_mean(key, _RESOURCES_KEYS)}, so it sets nothing"
+        elif key not in RESOURCES_KEYS and not key.startswith("$") and owner.scope.resource.key in WORKLOAD_KINDS:
+            cause = f"resources has no field {quoted(key)}{did_you_mean(key, RESOURCES_KEYS)}, so it sets nothing"
             yield Defect(owner, block, cause, "put quantities under resources.requests or resources.limits")
 
 
@@ -86,8 +100,6 @@ def _quantity_faults(owner: View, block: Field, *, is_limit: bool = False) -> It
 
 
 def _repeated_variables(container: Container) -> Iterator[View]:
-    if not isinstance(container.env.value, list):
-        return
     entries = container.env.value
     seen: dict[str, int] = {}
     for index, entry in enumerate(entries):

@@ -32,17 +32,23 @@ def limit_range_views(scope: Scope) -> Iterator[View]:
                 # A tiny `min` is a way to say "any size".
                 if reading.refused or (reading.slip and block != "min"):
                     yield FaultyQuantity(scope, field, reading)
-    if _container_items(scope.resource):
-        yield LimitRangeDefaults(scope, _defaults([scope.resource]))
+    if defaults := scope.resource.derived(_own_defaults):
+        yield LimitRangeDefaults(scope, defaults)
 
 
 def namespace_defaults(scope: Scope) -> Resources | None:
     ranges = scope.context.nearest(kinds.LIMIT_RANGE, scope.resource.namespace, _has_container_items)
+    if len(ranges) == 1:
+        return ranges[0].derived(_own_defaults)
     return _defaults(ranges) if ranges else None
 
 
 def _has_container_items(limit_range: Resource) -> bool:
-    return bool(_container_items(limit_range))
+    return limit_range.derived(_own_defaults) is not None
+
+
+def _own_defaults(limit_range: Resource) -> Resources | None:
+    return _defaults([limit_range]) if _container_items(limit_range) else None
 
 
 def _container_items(limit_range: Resource) -> list[Field]:

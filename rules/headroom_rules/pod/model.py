@@ -49,7 +49,7 @@ class Workload(View):
         self.pod_level: Resources | None = None  # spec.resources after defaulting
 
     def add_template_containers(self) -> None:
-        for field in self.spec["initContainers"].elements():
+        for field in self.spec["initContainers"].elements() if "initContainers" in self.spec.mapping else ():
             if isinstance(field.value, dict):
                 always = field.value.get("restartPolicy") == "Always"
                 self.containers.append(Container(self, field, Role.SIDECAR if always else Role.INIT))
@@ -101,9 +101,12 @@ class Container(View):
         self.workload = workload
         self.field = field
         self.role = role
+        written = field.mapping
+        written_name, image = written.get("name"), written.get("image")
         # Only Knative lets a container go unnamed, and this is the name that it gives.
-        self.name = self.container_name = name or field["name"].text or "user-container"
-        self.image = field["image"].text
+        self.name: str = name or (isinstance(written_name, str) and written_name) or "user-container"
+        self.container_name = self.name
+        self.image = image if isinstance(image, str) else None
         self.resources = resources or field["resources"]
         self.env = env or field["env"]
         self.image_family: str | None = None  # set by an operator that is known to run this family of JVM image

@@ -1,7 +1,5 @@
 """Requests and limits, each with where it came from."""
 
-from __future__ import annotations
-
 from enum import Enum
 from typing import NamedTuple
 
@@ -21,6 +19,12 @@ class Origin(Enum):
     UNKNOWN = "unknown"  # a placeholder, a faulty quantity, a tie, or what a fragment omits
 
 
+# Looking a member up on an Enum is slow, and these are wanted for every amount.
+STATED, _ABSENT, _UNKNOWN = Origin.STATED, Origin.ABSENT, Origin.UNKNOWN
+_MAPPING_OR_NULL = (dict, type(None))
+RESOURCES_KEYS = frozenset(("requests", "limits", "claims"))
+
+
 class Amount(NamedTuple):
     """Bytes or millicores; None when absent or unknown. `field` is where it is written, or else would be."""
 
@@ -31,11 +35,11 @@ class Amount(NamedTuple):
     @property
     def absent(self) -> bool:
         """Known not to be set. An explicit zero counts, as it does for the kubelet."""
-        return self.origin is Origin.ABSENT
+        return self.origin is _ABSENT
 
     @property
     def unknown(self) -> bool:
-        return self.origin is Origin.UNKNOWN
+        return self.origin is _UNKNOWN
 
     @property
     def provenance(self) -> str:
@@ -73,30 +77,35 @@ class Resources(NamedTuple):
 
 def stated_resources(resources: Field, *, partial: bool = False) -> Resources:
     """What a `resources` block says. In a partial one, what is omitted is unknown."""
-    requests, limits = resources["requests"], resources["limits"]
-    for block in (resources, requests, limits):
-        partial = partial or not (block.value is None or isinstance(block.value, dict))
-    partial = partial or any(key not in ("requests", "limits", "claims") for key in resources.mapping)
-    omitted = Origin.UNKNOWN if partial else Origin.ABSENT
+    block = resources.mapping
+    requests, limits = block.get("requests"), block.get("limits")
+    well_formed = (
+        isinstance(resources.value, _MAPPING_OR_NULL)
+        and isinstance(requests, _MAPPING_OR_NULL)
+        and isinstance(limits, _MAPPING_OR_NULL)
+        and block.keys() <= RESOURCES_KEYS
+    )
+    omitted = _ABSENT if well_formed and not partial else _UNKNOWN
+    at = resources.at
     return Resources(
-        Pair(read_field(requests["memory"], omitted), read_field(limits["memory"], omitted, is_limit=True)),
-        Pair(read_field(requests["cpu"], omitted), read_field(limits["cpu"], omitted, is_limit=True)),
+        Pair(read_field(at("requests", "memory"), omitted), read_field(at("limits", "memory"), omitted, True)),
+        Pair(read_field(at("requests", "cpu"), omitted), read_field(at("limits", "cpu"), omitted, True)),
     )
 
 
-def read_field(field: Field, omitted: Origin = Origin.ABSENT, *, is_limit: bool = False) -> Amount:
+def read_field(field: Field, omitted: Origin = _ABSENT, is_limit: bool = False) -> Amount:
     """Reads a field whose key is the resource's name."""
     if field.value is None:
         return Amount(None, omitted, field)
     value = read_amount(field.value, str(field.path[-1]), is_limit=is_limit).value
     if value:
-        return Amount(value, Origin.STATED, field)
+        return Amount(value, STATED, field)
     return Amount(None, Origin.UNKNOWN if value is None else Origin.ABSENT, field)
 
 
 def is_omitted(amount: Amount) -> bool:
     """Open to defaulting, which an explicit zero is not."""
-    return amount.origin is Origin.ABSENT and amount.field.value is None
+    return amount.origin is _ABSENT and amount.field.value is None
 
 
 def inherited(source: Amount, origin: Origin) -> Amount:
