@@ -17,6 +17,7 @@ class Fault(NamedTuple):
     effect: str = STOPS
     certain: bool = True  # False when it hangs on a release or a node size that is not known
     on_key: bool = False
+    secret: bool = False  # the value must not be shown
     depends_on: tuple[Kind, ...] = ()
 
 

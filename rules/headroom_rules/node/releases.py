@@ -14,6 +14,7 @@ FOREVER = (99, 0)
 DEFAULT_THRESHOLD = 100 * MIB
 AUTO_SIZED_BY_DEFAULT_SINCE = (4, 21)  # on fresh installations, outside the control plane
 CONTROL_PLANE_POOLS = ("master", "arbiter")
+NO_UNLIMITED_SWAP_SINCE = (1, 30)
 MERGED_EVICTION_SINCE = (1, 33)
 CUSTOM_CFS_PERIOD_SINCE = (1, 36)
 

@@ -98,6 +98,10 @@ class MachinePools:
         skipped = identity(besides) if besides else ""
         return [kubelet for kubelet, targets in self._applied if pool in targets and identity(kubelet) != skipped]
 
+    def worker_pools(self) -> set[str]:
+        """Every pool outside the control plane, with those that only a selector tells of."""
+        return {*self.labels, *(pool for _, targets in self._applied for pool in targets)} - {*CONTROL_PLANE_POOLS}
+
     def inherits_from_worker(self, pool: str) -> bool:
         custom = pool not in ("worker", *CONTROL_PLANE_POOLS) and not is_unseen(pool)
         return custom and pool not in self._standalone

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from headroom_rules.findings import Finding, Fix, Location, NoFix, Remove, SetValue, Severity
 from headroom_rules.node.auto_sizing import obstacle
-from headroom_rules.node.examples import kubelet_config
 from headroom_rules.node.forms import KUBELET_CONFIG
+from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.objects import Field, format_path
 from headroom_rules.rule import Rule

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from headroom_rules.findings import Finding, Location, NoFix, Severity
-from headroom_rules.node.examples import kubelet_config
 from headroom_rules.node.faults import REFUSED
+from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.rule import Rule
 

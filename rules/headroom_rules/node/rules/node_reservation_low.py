@@ -4,8 +4,8 @@ from typing import NamedTuple
 from headroom_rules import kinds
 from headroom_rules.findings import Finding, Location, Severity
 from headroom_rules.node import formulas, releases
-from headroom_rules.node.examples import kubelet_config
 from headroom_rules.node.formulas import STATIC_CPU, STATIC_MEMORY
+from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.node.reservation import Reservation
 from headroom_rules.node.sizes import NodeSize

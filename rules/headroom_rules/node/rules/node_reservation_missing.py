@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from headroom_rules.findings import Finding, Fix, NoFix, SetValue, Severity
 from headroom_rules.node import releases
 from headroom_rules.node.auto_sizing import obstacle
-from headroom_rules.node.examples import kubelet_config
 from headroom_rules.node.formulas import STATIC_CPU, STATIC_MEMORY, tiered_cpu, tiered_memory
 from headroom_rules.node.kubelet import RESERVATIONS
+from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings, pool_names
 from headroom_rules.node.targets import LOOKED_UP, is_unseen
 from headroom_rules.quantity import format_cpu, memory_quantity

@@ -1,0 +1,70 @@
+from collections.abc import Iterator
+from itertools import chain
+
+from headroom_rules.findings import Finding, Location, Severity
+from headroom_rules.node.manifest import kubelet_config
+from headroom_rules.node.model import KubeletSettings
+from headroom_rules.node.refusals import refusals
+from headroom_rules.node.releases import CONTROL_PLANE_POOLS
+from headroom_rules.node.startup import startup_faults
+from headroom_rules.rule import Rule
+
+
+def check(settings: KubeletSettings) -> Iterator[Finding]:
+    from headroom_rules.node.shape import shape_of  # it imports jsonschema
+
+    kubelet = settings.kubelet
+    control_plane = any(pool in CONTROL_PLANE_POOLS for pool in settings.targets)
+    refused = refusals(kubelet, settings.cluster, control_plane=control_plane) if kubelet.form.openshift else ()
+    faults = chain(settings.scope.model(shape_of).faults, refused, startup_faults(settings))
+    reported = set()
+    for fault in sorted(faults, key=lambda fault: not fault.certain):
+        if fault.field.path in reported:
+            continue
+        reported.add(fault.field.path)
+        yield Finding(
+            f"{settings.name(fault.field)} {fault.problem}",
+            Location(fault.field, quote="" if fault.secret else None, on_key=fault.on_key),
+            fault.effect,
+            fault.advice,
+            at_most=Severity.ERROR if fault.certain else Severity.WARNING,
+            key=".".join(step for step in fault.field.path if isinstance(step, str)),
+            depends_on=fault.depends_on,
+        )
+
+
+RULE = Rule(
+    id="kubelet-config-invalid",
+    severity=Severity.ERROR,
+    summary="The operator would refuse these kubelet settings, or the kubelet would not start",
+    explanation="""
+The API server stores a KubeletConfig whatever its `kubeletConfig` holds. Two things can go wrong afterwards.
+
+The Machine Config Operator refuses the whole object, and says so only in its status, for:
+
+- a value of the wrong type, such as an unquoted `cpu: 1` or a quoted `maxPods: "250"`;
+- a setting that it keeps to itself: `cgroupDriver`, `clusterDNS`, `clusterDomain`, `featureGates`, `staticPodPath`
+  and, from OpenShift 4.21, `failSwapOn` and `memorySwap.swapBehavior`;
+- a `logLevel` out of range, or a `systemReservedCgroup` that differs from `systemCgroups`.
+
+It does not run the kubelet's own checks, so it rolls these out and the kubelet then exits:
+
+- an unknown eviction signal or reserved resource, a bad threshold, or a soft threshold with no grace period;
+- a value outside its range or set, such as `cpuManagerPolicy: Static`;
+- the static CPU manager with no CPU reserved, or the Static memory manager with a `reservedMemory` that does not
+  equal the reservations plus the hard memory threshold;
+- image collection thresholds, shutdown periods or `enforceNodeAllocatable` entries that contradict each other;
+- with node sizes known, more CPU or memory reserved than a node has.
+
+A fault of only some releases is a warning that names them, until `cluster.openshift` or `cluster.kubernetes` settles
+it.
+""",
+    checks={KubeletSettings: check},
+    bad=kubelet_config("autoSizingReserved: true", "kubeletConfig:", "  evictionSoft: {memory.available: 500Mi}"),
+    good=kubelet_config(
+        "autoSizingReserved: true",
+        "kubeletConfig:",
+        "  evictionSoft: {memory.available: 500Mi}",
+        "  evictionSoftGracePeriod: {memory.available: 1m30s}",
+    ),
+)

@@ -1,0 +1,53 @@
+from collections.abc import Collection, Iterator
+
+from headroom_rules.findings import Finding, Location, Severity
+from headroom_rules.node.forms import KUBELET_CONFIG
+from headroom_rules.node.manifest import kubelet_config
+from headroom_rules.node.model import KubeletSettings
+from headroom_rules.node.schemas import KUBELET_CONFIG_SPEC, SETTINGS
+from headroom_rules.objects import Field
+from headroom_rules.rule import Rule
+from headroom_rules.wording import nearest
+
+
+def check(settings: KubeletSettings) -> Iterator[Finding]:
+    from headroom_rules.node.shape import shape_of  # it imports jsonschema
+
+    for field, known in settings.scope.model(shape_of).unknown:
+        yield Finding(
+            f"{settings.name(field)} is not a field that is read here",
+            Location(field, "dropped", quote="", on_key=True),
+            "It has no effect, and the default applies instead.",
+            _advice(settings, field, known),
+            key=".".join(step for step in field.path if isinstance(step, str)),
+        )
+
+
+def _advice(settings: KubeletSettings, field: Field, known: Collection[str]) -> str:
+    key, kubelet = str(field.path[-1]), settings.kubelet
+    if kubelet.form is KUBELET_CONFIG and key in KUBELET_CONFIG_SPEC["properties"]:
+        return f"move it to spec.{key}"
+    if key in SETTINGS["properties"]:
+        if field.path[:-1] == kubelet.root.path:
+            return f"remove it, as {kubelet.resource.kind} does not pass it on"
+        return f"move it to {'.'.join((*kubelet.form.path, key))}"
+    meant = nearest(key, known, 0.7)
+    return f"rename it to {meant}" if meant else "remove it"
+
+
+RULE = Rule(
+    id="kubelet-field-unknown",
+    severity=Severity.WARNING,
+    summary="A kubelet setting is misspelt or misplaced, and is dropped",
+    explanation="""
+Neither the Machine Config Operator nor the kubelet refuses a key that it does not know, so `systemReserve` rolls out
+and reserves nothing. The rule knows the kubelet's fields as of Kubernetes 1.36 and suggests the nearest one, or the
+level at which the key belongs.
+
+Case matters in a KubeletConfiguration. The operator ignores it, so `maxpods` works in a KubeletConfig and is not
+reported there.
+""",
+    checks={KubeletSettings: check},
+    bad=kubelet_config("autoSizingReserved: true", "kubeletConfig:", "  maxPod: 500"),
+    good=kubelet_config("autoSizingReserved: true", "kubeletConfig:", "  maxPods: 500"),
+)
