@@ -2,7 +2,12 @@
 
 import os
 import sys
+from typing import TextIO
+
+
+def is_interactive(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return is_interactive(sys.stdout) and not os.environ.get("NO_COLOR")

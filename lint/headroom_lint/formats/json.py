@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
-from headroom_lint.checking import Results
 from headroom_lint.diagnostics import Diagnostic
+from headroom_lint.formats import Report
 
 
-def render(results: Results) -> str:
+def render(report: Report) -> str:
+    results = report.results
     summary = {
         "files": results.files,
         "objects": results.objects,
@@ -16,7 +17,8 @@ def render(results: Results) -> str:
     }
     # One finding a line: easy to grep, and `indent` would leave the C encoder unused.
     findings = ",".join(f"\n  {json.dumps(_finding(diagnostic))}" for diagnostic in results.diagnostics)
-    return f'{{"version": 1,\n "findings": [{findings}],\n "summary": {json.dumps(summary)}}}\n'
+    addenda = "".join(f'\n "{key}": {json.dumps(addendum.data)},' for key, addendum in report.addenda.items())
+    return f'{{"version": 1,\n "findings": [{findings}],{addenda}\n "summary": {json.dumps(summary)}}}\n'
 
 
 def _finding(diagnostic: Diagnostic) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """The report for people."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 from headroom_lint.checking import Results
 from headroom_lint.diagnostics import Diagnostic
+from headroom_lint.formats import Report
 from headroom_lint.spots import Spot
 from headroom_rules.findings import Severity
 from headroom_rules.wording import counted, listed, printable
@@ -14,12 +16,32 @@ _SEVERITY_CODES = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NO
 _BOLD, _DIM, _GREEN = "1", "2", "32"
 
 
-def render(results: Results, *, colour: bool = False) -> str:
+def render(report: Report, *, colour: bool = False) -> str:
     def paint(text: str, code: str) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if colour else text
 
+    results = report.results
     blocks = ["\n".join(_block(diagnostic, paint)) for diagnostic in results.diagnostics]
-    return "\n\n".join([*blocks, "\n".join([paint(summary(results), _BOLD), *map(printable, results.hints)])]) + "\n"
+    hints = [*results.hints, *(() if "fixes" in report.addenda else _fixable(results))]
+    closing = "\n".join([paint(summary(results), _BOLD), *map(printable, hints)])
+    return "\n\n".join([*blocks, *addenda(report), closing]) + "\n"
+
+
+def addenda(report: Report) -> list[str]:
+    return ["\n".join(map(printable, addendum.lines)) for addendum in report.addenda.values() if addendum.lines]
+
+
+def _fixable(results: Results) -> Iterator[str]:
+    # Only files are edited: neither a stream nor rendered output.
+    offered = [found for found in results.diagnostics if found.fix and not found.via]
+    files = set(filter(os.path.isfile, {found.spot.file for found in offered}))
+    counts = Counter(found.fix for found in offered if found.spot.file in files)
+    safe, unsafe = counts["safe"], counts["unsafe"]
+    if safe:
+        more = f", and {unsafe} more with --unsafe-fixes" if unsafe else ""
+        yield f"--fix can mend {counted(safe, 'finding')}{more}; --diff shows the edits."
+    elif unsafe:
+        yield f"--fix --unsafe-fixes can mend {counted(unsafe, 'finding')}, with side effects."
 
 
 def summary(results: Results) -> str:

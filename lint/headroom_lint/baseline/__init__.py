@@ -1,0 +1,150 @@
+"""Findings that were accepted once, so that only new and worse ones fail.
+
+Findings are matched job by job, before those of several overlays are merged, so that a run over some of the files
+or overlays matches them just as a run over all does.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from headroom_lint.baseline.file import Entry, Identity, dump_entries, load_entries
+from headroom_lint.checking import FileResult
+from headroom_lint.dependents import DependentJob
+from headroom_lint.diagnostics import Diagnostic
+from headroom_lint.files.manifest import NOT_KUBERNETES
+from headroom_lint.files.tree import relative
+from headroom_lint.files.writing import write_output
+from headroom_lint.formats import Addendum
+from headroom_lint.inputs import STDIN_NAME
+from headroom_lint.jobs import Job
+from headroom_rules.config import Config
+from headroom_rules.objects import describe_object
+from headroom_rules.wording import counted
+
+_NEVER_ACCEPTED = "rule-crashed"
+_MOST_STALE_SHOWN = 20
+
+
+class Baseline:
+    """With `rewrite`, this run's findings replace the entries that it could have matched."""
+
+    def __init__(self, path: str, *, rewrite: bool) -> None:
+        self._path = path
+        self._rewrite = rewrite
+        self._folder = os.path.realpath(os.path.dirname(os.path.abspath(path)))
+        is_new = rewrite and not (os.path.exists(path) and os.path.getsize(path))
+        self._entries = [] if is_new else load_entries(path)
+
+    def apply(
+        self, jobs: Sequence[Job], results: Sequence[FileResult], arguments: Sequence[str], config: Config
+    ) -> tuple[list[FileResult], Addendum]:
+        """The results less the accepted findings."""
+        found = [
+            (Entry.of(self._filed_as(result.name), diagnostic), diagnostic)
+            for result in results
+            for diagnostic in result.diagnostics
+            if diagnostic.rule != _NEVER_ACCEPTED
+        ]
+        accepted, worse, unmatched = _match(self._entries, found)
+        stale, unjudged = self._split(unmatched, zip(jobs, results, strict=True), arguments, config)
+        if self._rewrite:
+            entries = [*unjudged, *(entry for entry, _ in found)]
+            write_output(self._path, dump_entries(entries))
+            accepted, worse, stale = {id(diagnostic) for _, diagnostic in found}, set(), []
+            kept = f", and kept {len(unjudged)} that this run did not check" if unjudged else ""
+            lines = [f"Recorded {counted(len(found), 'finding')} in {self._path}{kept}."]
+        else:
+            lines = list(self._lines(len(accepted), stale))
+        remaining = [
+            result._replace(
+                diagnostics=[
+                    _marked_worse(each) if id(each) in worse else each
+                    for each in result.diagnostics
+                    if id(each) not in accepted
+                ]
+            )
+            for result in results
+        ]
+        return remaining, Addendum(lines, {"accepted": len(accepted), "stale": [entry.as_json() for entry in stale]})
+
+    def _filed_as(self, name: str) -> str:
+        """Relative to the baseline, whatever the working directory."""
+        if name == STDIN_NAME or name.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/fd/")):
+            return STDIN_NAME
+        folder, base = os.path.split(os.path.abspath(name))
+        return relative(os.path.join(os.path.realpath(folder), base), self._folder)
+
+    def _split(
+        self,
+        unmatched: list[Entry],
+        runs: Iterable[tuple[Job, FileResult]],
+        arguments: Sequence[str],
+        config: Config,
+    ) -> tuple[list[Entry], list[Entry]]:
+        """Those that are stale, and those that this run can say nothing about."""
+        if not unmatched:
+            return [], []
+        complete: dict[str, bool] = {}
+        for job, result in runs:
+            file = self._filed_as(result.name)
+            complete[file] = complete.get(file, True) and _is_complete(job, result)
+        folders = tuple(os.path.join(os.path.realpath(each), "") for each in arguments or ["."] if os.path.isdir(each))
+
+        def is_stale(identity: Identity) -> bool:
+            if identity.rule in config.ignore or (config.select and identity.rule not in config.select):
+                return False
+            return complete.get(identity.file) or self._was_deleted(identity.file, folders)
+
+        verdicts = {entry: is_stale(entry.identity) for entry in unmatched}
+        return sorted(each for each in unmatched if verdicts[each]), [each for each in unmatched if not verdicts[each]]
+
+    def _was_deleted(self, file: str, folders: tuple[str, ...]) -> bool:
+        # A rendered chart is filed under its folder, followed by its values in brackets.
+        names = (file, file.rpartition(" (")[0] if file.endswith(")") else file)
+        paths = [os.path.normpath(os.path.join(self._folder, name)) for name in names]
+        return file != STDIN_NAME and paths[0].startswith(folders) and not any(map(os.path.lexists, paths))
+
+    def _lines(self, accepted: int, stale: list[Entry]) -> Iterator[str]:
+        for identity in (entry.identity for entry in stale[:_MOST_STALE_SHOWN]):
+            owner = describe_object(identity.kind, identity.namespace, identity.name)
+            container = f", container {identity.container}" if identity.container else ""
+            yield f"stale[{identity.rule}] {identity.file}{owner and f': {owner}'}{container}"
+        if len(stale) > _MOST_STALE_SHOWN:
+            yield f"... and {len(stale) - _MOST_STALE_SHOWN} more"
+        count = counted(len(stale), "entry is", "entries are")
+        advice = f"; {count} stale, which --write-baseline removes" if stale else ""
+        yield f"The baseline {self._path} accepts {counted(accepted, 'finding')}{advice}."
+
+
+def _is_complete(job: Job, result: FileResult) -> bool:
+    """A finding's absence means nothing in a file that is skipped, checked in part or broken, or crashes a rule."""
+    if isinstance(job, DependentJob):
+        return False
+    crashed = any(diagnostic.rule == _NEVER_ACCEPTED for diagnostic in result.diagnostics)
+    return result.skipped in (None, NOT_KUBERNETES) and not result.flawed and not crashed
+
+
+def _match(entries: list[Entry], found: list[tuple[Entry, Diagnostic]]) -> tuple[set[int], set[int], list[Entry]]:
+    """The ids of the accepted findings and of the worse ones, and the entries left over. An entry serves once."""
+    pool: dict[Identity, list[Entry]] = {}
+    for entry in sorted(entries, key=lambda entry: (entry.excess, entry.severity)):
+        pool.setdefault(entry.identity, []).append(entry)
+    accepted, worse, uncovered = set(), set(), []
+    # The gravest choose first and take the least that covers them, which leaves the most for the others.
+    for now, diagnostic in sorted(found, key=lambda pair: pair[0][1:], reverse=True):
+        candidates = pool.get(now.identity, [])
+        cover = next((old for old in candidates if old.severity >= now.severity and old.excess >= now.excess), None)
+        if cover:
+            candidates.remove(cover)
+            accepted.add(id(diagnostic))
+        else:
+            uncovered.append((candidates, diagnostic))
+    for candidates, diagnostic in uncovered:
+        if candidates:
+            candidates.pop()
+            worse.add(id(diagnostic))
+    return accepted, worse, [entry for rest in pool.values() for entry in rest]
+
+
+def _marked_worse(diagnostic: Diagnostic) -> Diagnostic:
+    return diagnostic._replace(effect=f"{diagnostic.effect} This is worse than what the baseline accepts.".lstrip())

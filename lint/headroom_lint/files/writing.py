@@ -1,0 +1,55 @@
+"""Writes a file so that a reader, or a crash, finds the old content or the new and never a part."""
+
+import contextlib
+import os
+import stat
+
+from headroom_lint.errors import Refusal
+from headroom_lint.workspace import Workspace
+
+
+def replace_file(path: str, content: bytes) -> None:
+    """A symbolic link stays one, and the file keeps its mode and, where allowed, its owner. Raises OSError."""
+    old = os.stat(path) if os.path.exists(path) else None
+    if old and not stat.S_ISREG(old.st_mode):
+        with open(path, "wb") as device:
+            device.write(content)
+        return
+    target = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(target), f".kube-headroom-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if old:
+            if hasattr(os, "chown"):
+                with contextlib.suppress(OSError):
+                    os.chown(temporary, old.st_uid, old.st_gid)
+            os.chmod(temporary, stat.S_IMODE(old.st_mode))
+        os.replace(temporary, target)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)
+
+
+def write_output(path: str, text: str) -> None:
+    """For a file that an option names."""
+    try:
+        if (folder := os.path.dirname(path)) and not os.path.exists(folder):
+            os.makedirs(folder, exist_ok=True)
+        replace_file(path, text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise Refusal(f"{path}: {write_failure(error)}") from None
+
+
+def refuse_overwriting(workspace: Workspace, output: str, inputs: list[str | None]) -> None:
+    """As when `--output` is followed by a list of manifests, its own value forgotten."""
+    path = os.path.realpath(output)
+    is_input = path in (os.path.realpath(name) for name in inputs if name)
+    if is_input or (os.path.isfile(path) and workspace.read(path).resources):
+        raise Refusal(f"{output}: --output would overwrite {'an input of this run' if is_input else 'a manifest'}")
+
+
+def write_failure(error: OSError) -> str:
+    return f"the file cannot be written: {(error.strerror or 'unknown error').lower()}"

@@ -1,0 +1,45 @@
+"""What the lint command calls."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from headroom_lint.checking import FileResult
+from headroom_lint.fixing.account import Note, account
+from headroom_lint.fixing.diff import unified_diff
+from headroom_lint.fixing.session import Session
+from headroom_lint.formats import Addendum
+from headroom_lint.jobs import FileJob, Job, ReadJob
+from headroom_lint.workspace import Workspace
+
+
+class Fixing(NamedTuple):
+    session: Session
+    written: bool
+    failures: list[str]
+
+    def addendum(self, jobs: Sequence[Job], results: Sequence[FileResult]) -> Addendum:
+        return account(self.session.fixed, [*self.session.left, *_beyond_reach(jobs, results)], written=self.written)
+
+    def diff(self) -> bytes:
+        return unified_diff(self.session.drafts.values(), for_terminal=sys.stdout.isatty())
+
+
+def fix_files(workspace: Workspace, jobs: Sequence[Job], *, unsafe: bool, write: bool) -> Fixing:
+    session = Session(workspace, [job for job in jobs if isinstance(job, FileJob)], unsafe=unsafe)
+    session.draft()
+    return Fixing(session, write, session.write() if write else [])
+
+
+def _beyond_reach(jobs: Sequence[Job], results: Sequence[FileResult]) -> Iterator[Note]:
+    for job, result in zip(jobs, results, strict=True):
+        for found in () if isinstance(job, FileJob) else result.diagnostics:
+            if not found.fix:
+                continue
+            if found.via:
+                reason = f"it is rendered from {found.via[0]}; change the base, patch or values that it comes from"
+            elif isinstance(job, ReadJob):
+                reason = "a stream cannot be edited; name the file"
+            else:
+                reason = "the file was not named"
+            yield Note(found.spot.file, found.object, found.container, found.rule, reason)

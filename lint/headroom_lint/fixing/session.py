@@ -1,0 +1,190 @@
+"""Mends the files of a run in memory, round after round until nothing changes, and then writes them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from headroom_lint.files.decoding import Decoded, Unreadable, read_file
+from headroom_lint.files.manifest import Manifest
+from headroom_lint.files.writing import replace_file, write_failure
+from headroom_lint.fixing import Unfixable
+from headroom_lint.fixing.account import Note, fixed_note, left_note
+from headroom_lint.fixing.objects import Identity, Mender, State, Verdict, errors_among
+from headroom_lint.fixing.splices import terminated
+from headroom_lint.fixing.values import edited, verified
+from headroom_lint.jobs import FileJob, Loaded
+from headroom_lint.progress import with_progress
+from headroom_lint.workspace import Workspace
+from headroom_rules.config import Config
+from headroom_rules.engine import Engine
+from headroom_rules.findings import SetValue
+from headroom_rules.objects import Resource
+from headroom_rules.reading.documents import read_documents
+
+_MOST_ROUNDS = 10
+
+
+class Draft(NamedTuple):
+    name: str
+    original: Decoded
+    text: str
+
+
+class _Change(NamedTuple):
+    file: str  # the real path
+    name: str
+    position: int  # among the file's objects
+    state: State
+
+
+class _Survey(NamedTuple):
+    errors: Counter[tuple[str, int, Identity]]  # by file name and the object's position
+    changes: list[_Change]
+    left: list[Note]
+
+
+class _DraftWorkspace(Workspace):
+    """Sees the drafts in place of the files, also where they are the context of others."""
+
+    def __init__(self, workspace: Workspace, drafts: dict[str, Draft]) -> None:
+        super().__init__(workspace.config, workspace.base)
+        self._drafts = drafts
+
+    def read(self, path: str) -> Manifest:
+        manifest = super().read(path)
+        draft = self._drafts.get(os.path.realpath(path)) if self._drafts else None
+        return Manifest(manifest.name, draft.text, path, fragment=manifest.fragment) if draft else manifest
+
+
+class Session:
+    """Call `draft`, and then `write` if the files are to change."""
+
+    def __init__(self, workspace: Workspace, jobs: Sequence[FileJob], *, unsafe: bool) -> None:
+        config = workspace.config
+        self._workspace = workspace
+        self._jobs = jobs
+        self._unsafe = unsafe
+        self._unselected = Engine(Config(config.data, (), config.ignore | config.select)) if config.select else None
+        self._vetoes: dict[tuple[str, int], str] = {}
+        self.drafts: dict[str, Draft] = {}  # by real path
+        self.fixed: list[Note] = []
+        self.left: list[Note] = []
+
+    def draft(self) -> None:
+        survey = self._survey(self.drafts)
+        for _ in range(_MOST_ROUNDS):
+            if not survey.changes:
+                break
+            kept, drafts, after = self._sift([], survey.changes, survey)
+            self.drafts = drafts
+            for change in kept:
+                self.fixed += (fixed_note(change.name, change.state.resource, each) for each in change.state.fixed)
+            survey = after if after and len(kept) == len(survey.changes) else self._survey(drafts)
+        self.left = survey.left
+
+    def write(self) -> list[str]:
+        """Returns what went wrong. The other files are still written."""
+        failures = {}
+        for path, draft in self.drafts.items():
+            original = draft.original
+            try:
+                if read_file(path) != original:
+                    raise Unreadable("the file was changed by something else meanwhile")
+                replace_file(path, original.mark + draft.text.encode(original.encoding))
+            except Unreadable as error:
+                failures[draft.name] = str(error)
+            except OSError as error:
+                failures[draft.name] = write_failure(error)
+        self.fixed = [note for note in self.fixed if note.file not in failures]
+        return [f"{name} was not fixed: {cause}" for name, cause in failures.items()]
+
+    def _sift(
+        self, kept: list[_Change], candidates: list[_Change], before: _Survey
+    ) -> tuple[list[_Change], dict[str, Draft], _Survey | None]:
+        """Adds the candidates that read back as intended and cause no error elsewhere; halving finds the others."""
+        try:
+            drafts = self._with_changes(kept + candidates)
+            after = self._survey(drafts)
+            if added := after.errors - before.errors:
+                name, _, (rule, _, _) = next(iter(added))
+                raise Unfixable(f"fixing this object would lead to the error {rule} in {name}")
+            return kept + candidates, drafts, after
+        except Unfixable as reason:
+            if len(candidates) == 1:
+                self._vetoes[candidates[0].file, candidates[0].position] = str(reason)
+                return kept, self._with_changes(kept), None
+        middle = len(candidates) // 2
+        return self._sift(self._sift(kept, candidates[:middle], before)[0], candidates[middle:], before)
+
+    def _with_changes(self, changes: Iterable[_Change]) -> dict[str, Draft]:
+        by_file: dict[str, list[_Change]] = {}
+        for change in changes:
+            by_file.setdefault(change.file, []).append(change)
+        return self.drafts | {path: self._redraft(path, own) for path, own in by_file.items()}
+
+    def _redraft(self, path: str, changes: list[_Change]) -> Draft:
+        text = changes[0].state.resource.source.text.text
+        intended: dict[int, Any] = {}
+        for change in changes:
+            resource = change.state.resource
+            document = resource.source.document
+            value = intended.get(document.start, document.value)
+            edit = SetValue(resource.root, change.state.written)
+            intended[document.start] = edited(value, resource.source.prefix, edit)
+        splices = [splice for change in changes for splice in change.state.splices]
+        original = self.drafts[path].original if path in self.drafts else _original(path, text)
+        return Draft(changes[0].name, original, verified(text, splices, read_documents(text), intended))
+
+    def _survey(self, drafts: dict[str, Draft]) -> _Survey:
+        workspace = _DraftWorkspace(self._workspace, drafts)
+        survey = _Survey(Counter(), [], [])
+        seen: set[str] = set()
+        for job in with_progress(self._jobs, len(self._jobs), "fixing"):
+            path = os.path.realpath(job.path)
+            # A file that is also named through a link is edited once.
+            self._survey_file(workspace, job.load(workspace), None if path in seen else path, survey)
+            seen.add(path)
+        return survey
+
+    def _survey_file(self, workspace: Workspace, loaded: Loaded, path: str | None, survey: _Survey) -> None:
+        manifest = loaded.manifest
+        judge = partial(self._judge, workspace, loaded)
+        text = terminated(manifest.text.text)
+        obstacle = path and manifest.resources and _obstacle(path, manifest)
+        for position, resource in enumerate(manifest.resources):
+            verdict = judge(resource)
+            survey.errors.update((manifest.name, position, identity) for identity in verdict.errors.elements())
+            if path is None:
+                continue
+            mender = Mender(text, judge, unsafe=self._unsafe, obstacle=obstacle or self._vetoes.get((path, position)))
+            state, left = mender.mend(resource, verdict)
+            if state.fixed:
+                survey.changes.append(_Change(path, manifest.name, position, state))
+            survey.left.extend(left_note(manifest.name, resource, finding, reason) for finding, reason in left)
+
+    def _judge(self, workspace: Workspace, loaded: Loaded, resource: Resource) -> Verdict:
+        findings = workspace.engine.check(resource, loaded.context, loaded.files).findings
+        others = self._unselected.check(resource, loaded.context, loaded.files).findings if self._unselected else []
+        return Verdict(findings, errors_among(findings) | errors_among(others))
+
+
+def _obstacle(path: str, manifest: Manifest) -> str | None:
+    roots = (resource.source.document.value for resource in manifest.resources)
+    if any(isinstance(root, dict) and isinstance(root.get("sops"), dict) for root in roots):
+        return "the file is encrypted with SOPS, whose checksum an edit would break"
+    if not os.access(path, os.W_OK):
+        return "the file is read-only"
+    return None
+
+
+def _original(path: str, text: str) -> Decoded:
+    try:
+        original = read_file(path)
+    except Unreadable as error:
+        raise Unfixable(str(error)) from None
+    if not original.lossless:
+        raise Unfixable(f"the file is not valid {original.encoding.upper()}, so some of its bytes would be lost")
+    # If the file has changed since it was checked, `write` finds that it differs from this.
+    return original._replace(text=text)

@@ -1,0 +1,26 @@
+"""GitLab's Code Quality report."""
+
+import json
+from typing import Any
+
+from headroom_lint.formats import Report
+from headroom_lint.formats.hosting import Hosted, Repository, hosted
+from headroom_rules.findings import Severity
+
+_SEVERITIES = {Severity.ERROR: "critical", Severity.WARNING: "major", Severity.NOTE: "info"}
+
+
+def render(report: Report) -> str:
+    findings = hosted(report.results.diagnostics, Repository())
+    return "[" + ",".join(f"\n  {json.dumps(_entry(finding))}" for finding in findings) + "\n]\n"
+
+
+def _entry(finding: Hosted) -> dict[str, Any]:
+    diagnostic = finding.diagnostic
+    return {
+        "description": finding.message,
+        "check_name": diagnostic.rule,
+        "fingerprint": finding.fingerprint,
+        "severity": _SEVERITIES[diagnostic.severity],
+        "location": {"path": finding.path, "lines": {"begin": diagnostic.spot.line or 1}},
+    }

@@ -1,0 +1,55 @@
+"""What code hosts need of a finding: a path from the repository's root, and a name that outlives edits."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from headroom_lint.diagnostics import Diagnostic
+from headroom_lint.files.tree import Tree, relative
+from headroom_rules.wording import listed, printable
+
+
+class Repository:
+    """The one that holds the working directory."""
+
+    def __init__(self) -> None:
+        cwd = os.getcwd()
+        self._root = Tree(cwd, cwd, ()).root_of(cwd)
+        self._paths: dict[str, str] = {}
+
+    def path(self, name: str) -> str:
+        """Links are resolved, since a host shows no content for one. What lies outside keeps its name."""
+        if name not in self._paths:
+            prefix = self._root.rstrip(os.sep) + os.sep
+            places = (os.path.realpath(name), os.path.abspath(name)) if os.path.lexists(name) else ()
+            inside = (relative(place, self._root) for place in places if place.startswith(prefix))
+            self._paths[name] = next(inside, name)
+        return self._paths[name]
+
+
+class Hosted(NamedTuple):
+    diagnostic: Diagnostic
+    path: str
+    fingerprint: str  # unique in the report; rests on no line, figure or wording
+    message: str  # one line that makes sense away from the terminal
+
+
+def hosted(diagnostics: Iterable[Diagnostic], repository: Repository) -> Iterator[Hosted]:
+    seen: Counter[str] = Counter()
+    for diagnostic in diagnostics:
+        path, name = repository.path(diagnostic.spot.file), diagnostic.object
+        owner = name and (name.kind, name.namespace, name.name)
+        identity = json.dumps([diagnostic.rule, path, owner, diagnostic.container, diagnostic.key])
+        seen[identity] += 1
+        fingerprint = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:32]
+        subject = f"{diagnostic.subject}: " if name else ""
+        origin = f" Rendered from {listed(diagnostic.via)}." if diagnostic.via else ""
+        yield Hosted(diagnostic, path, fingerprint, printable(subject + diagnostic.message + origin))
+
+
+def worst_first(findings: Iterable[Hosted]) -> list[Hosted]:
+    """Hosts show only so many."""
+    return sorted(findings, key=lambda finding: -finding.diagnostic.severity)
