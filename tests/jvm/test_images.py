@@ -71,6 +71,7 @@ def test_the_jdk_is_read_from_the_image_name(image, jdk):
         ("apache/spark", {"SPARK_EXECUTOR_MEMORY": "3g"}, 3072),
         ("trinodb/trino", {}, 3278),
         ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "2G"}, 2048),
+        ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "1.5GiB"}, 1536),
         ("apachepulsar/pulsar", {}, 2048),
         ("apache/activemq-classic", {"ACTIVEMQ_OPTS": "-Xmx2g", "ACTIVEMQ_OPTS_MEMORY": "-Xmx3g"}, 2048),
         ("itzg/minecraft-server", {"MEMORY": "2G", "MAX_MEMORY": "3G"}, 3072),

@@ -16,6 +16,7 @@ LIMIT, REQUEST, NODE = "limits.memory", "requests.memory", "the node"
 _PLACEHOLDER = (
     r"\$\{[^{}]{0,200}\}|\$\([^()]{0,200}\)|\$\w+|\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|[$#]?\{|\$|<[\w .-]{1,50}>"
 )
+_MOST_PLACEHOLDERS = 500  # what follows them is one gap
 _start = itemgetter(0)
 
 
@@ -96,9 +97,11 @@ def mask_placeholders(text: Text, pattern: str = _PLACEHOLDER) -> Text:
         return text
     parts = []
     position = 0
-    for match in re.finditer(pattern, value):
+    for count, match in enumerate(re.finditer(pattern, value), 1):
         origin = text.origin_at(match.start())
         parts += [text.cut(position, match.start()), gap(origin, f"{origin.label} holds an unresolved placeholder")]
+        if count == _MOST_PLACEHOLDERS:
+            return join(parts)
         position = match.end()
     return join([*parts, text.cut(position)])
 

@@ -11,11 +11,15 @@ from headroom_rules.objects import Field
 from headroom_rules.pod.model import Container
 from headroom_rules.quantity import ceil_div, parse_quantity
 
+_LONGEST_STRING = 64 * 1024
+
 
 def scalar(field: Field, label: str) -> Text:
     """A string, or a number that was left unquoted."""
     value = field.value
     if isinstance(value, str):
+        if len(value) > _LONGEST_STRING:
+            return gap(Origin(label, field), f"{label} is longer than is followed")
         return Text(value, ((0, Origin(label, field)),))
     if isinstance(value, dict | list):
         return gap(Origin(label, field), f"{label} is not a string")

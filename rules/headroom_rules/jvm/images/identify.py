@@ -76,7 +76,7 @@ def identify(image: str) -> Image:
 
 
 def as_base(built: Image, base: str) -> Image:
-    """An image built on `base`, which is not known to hold a JVM. A bare system has no entrypoint and sets no options."""
+    """An image whose base is not known to hold a JVM. A bare system has no entrypoint and sets no options."""
     is_bare = _split(base)[0].rpartition("/")[2] in BARE_SYSTEMS
     return Image(family_rows("jdk") if is_bare else (), built.jdk, built.runs_jvm or None)
 

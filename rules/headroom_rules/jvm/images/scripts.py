@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from headroom_rules.jvm.hotspot.flags import spell_size
+from headroom_rules.jvm.hotspot.flags import parse_loose_size, spell_size
 from headroom_rules.jvm.hotspot.jdk import Jdk
 from headroom_rules.jvm.images.guesses import vm_options
 from headroom_rules.jvm.images.sizers import SIZERS, Sized
@@ -46,7 +46,9 @@ class Script(NamedTuple):
             value = written(step.default, self.default_origin)
         else:
             return []
-        return _flags_from(step.flags, mask_placeholders(value)) if step.flags else vm_options(value)
+        if not step.flags:
+            return vm_options(value)
+        return _flags_from(step.flags, _converted(value) if step.converts else mask_placeholders(value))
 
     def _file(self, step: Step, content: Text) -> list[Text]:
         from headroom_rules.jvm.readers.option_files import options_file, options_in_script
@@ -67,6 +69,14 @@ class Script(NamedTuple):
         else:
             size = written(spell_size(max(sized.heap // MIB, 2) * MIB), origin)
         return [join([written("-Xmx", origin), size])], sized
+
+
+def _converted(value: Text) -> Text:
+    text = value.value.strip()
+    if re.fullmatch(r"[0-9]{1,19}(\.[0-9]{1,6})?", text):
+        return written(str(round(float(text))), value.origin)
+    size = parse_loose_size(text)
+    return written(spell_size(size), value.origin) if size else gap(value.origin, value.first_gap().unknown)
 
 
 def _flags_from(template: str, value: Text) -> list[Text]:

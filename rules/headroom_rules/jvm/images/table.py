@@ -13,6 +13,7 @@ class Step(NamedTuple):
     flags: str = ""  # for a variable that holds a bare value: the flags made of it, with {} for the value
     unless: tuple[str, ...] = ()  # skipped when one of these variables has a value
     files: str = ""  # a pattern for mounted files of options, one a line
+    converts: bool = False  # the script reads the value itself, in more spellings than the JVM does
 
 
 class Family(NamedTuple):
@@ -82,7 +83,7 @@ FAMILIES = (
         _RED_HAT,
         (
             Step("JAVA_OPTS"),
-            Step("JAVA_MAX_MEM_RATIO", "80", "-XX:MaxRAMPercentage={}.0", _JAVA_OPTS),
+            Step("JAVA_MAX_MEM_RATIO", "80", "-XX:MaxRAMPercentage={}.0", _JAVA_OPTS, converts=True),
             *_variables("GC_CONTAINER_OPTIONS JAVA_OPTS_APPEND", _JAVA_OPTS),
         ),
         may_read=("JAVA_OPTIONS",),
@@ -184,7 +185,8 @@ FAMILIES = (
         (
             Step("MAX_HEAP_SIZE", flags=_BOTH),
             Step("MAX_DIRECT_MEMORY_SIZE", flags="-XX:MaxDirectMemorySize={}"),
-            Step(files="/etc/cassandra/jvm*.options"),
+            Step(files="/etc/cassandra/jvm.options"),
+            Step(files="/etc/cassandra/jvm-server.options"),
             *_variables("JVM_OPTS JVM_EXTRA_OPTS"),
         ),
         sizer="cassandra",
@@ -225,8 +227,8 @@ FAMILIES = (
         ("library/neo4j",),
         "neo4j",
         (
-            Step("NEO4J_dbms_memory_heap_max__size", flags="-Xmx{}"),
-            Step("NEO4J_server_memory_heap_max__size", flags="-Xmx{}"),
+            Step("NEO4J_dbms_memory_heap_max__size", flags="-Xmx{}", converts=True),
+            Step("NEO4J_server_memory_heap_max__size", flags="-Xmx{}", converts=True),
         ),
         sizer="unknown",
         may_read=_JAVA_OPTS,

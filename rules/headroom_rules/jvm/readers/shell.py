@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from headroom_rules.jvm.hotspot.settings import is_sizing
-from headroom_rules.jvm.readers.words import Unreadable, WordReader, fields, whole
+from headroom_rules.jvm.readers.words import TOKEN_COST, Unreadable, WordReader, fields, whole
 from headroom_rules.jvm.text import Budget, Environment, Text, TooComplex, gap, join, mask_placeholders
 
 _MAX_NESTED_SCRIPTS = 5
@@ -77,6 +77,7 @@ class _Shell(WordReader):
         self.text, self.position = self.source.value, 0
         program = ""
         while not self.replaced and self._skip_blank():
+            self.budget.spend(TOKEN_COST)
             if (operator := self._take(_OPERATOR)) is not None:
                 self._follow(operator, program)
             elif (keyword := self._take(_KEYWORD)) is not None:

@@ -9,6 +9,7 @@ from headroom_rules.jvm.readers.arithmetic import calculate
 from headroom_rules.jvm.text import EMPTY, GAP, Budget, Environment, Text, TooComplex, gap, join
 
 MAX_DEPTH = 20
+TOKEN_COST = 32  # in characters: handling a token takes far longer than copying its text
 _NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII)
 _BRACED = re.compile(r"([A-Za-z_]\w*|[0-9]{1,4}|[@*])(:?[-=+?]|(?=\}))", re.ASCII)
 _ORDINARY = re.compile(r"""[^\s'"\\$`;&|<>(){}]+""")
@@ -71,6 +72,7 @@ class WordReader:
         text = self.text
         parts: list[Part] = []
         while self.position < len(text) and text[self.position] not in stops:
+            self.budget.spend(TOKEN_COST)
             start = self.position
             character = text[start]
             if character == "\\":

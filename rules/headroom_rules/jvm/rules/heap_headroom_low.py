@@ -5,6 +5,7 @@ from headroom_rules.jvm.evidence import context_kinds, memory_facts, places_of
 from headroom_rules.jvm.examples import java_pod
 from headroom_rules.jvm.headroom import MINIMUM, PERCENT, RULE_ID, exceeds_limit, exceeds_request, need_of, remedy
 from headroom_rules.jvm.model import Jvm
+from headroom_rules.pod.resources import Origin
 from headroom_rules.quantity import format_bytes
 from headroom_rules.rule import Option, Rule
 
@@ -12,6 +13,9 @@ from headroom_rules.rule import Option, Rule
 def check(jvm: Jvm) -> Iterator[Finding]:
     request = jvm.container.memory.request
     if request.value is None or not (jvm.heap or jvm.options.budget) or exceeds_request(jvm) or exceeds_limit(jvm):
+        return
+    # Spark and Flink add an allowance of their own, and an operator's defaults were chosen together.
+    if request.origin is Origin.OPERATOR and (request.field.present or jvm.assumed):
         return
     need = need_of(jvm)
     if request.value >= need.total:
