@@ -1,18 +1,16 @@
 """The workloads to check when only a file that they depend on is named: a Dockerfile, a build file or a ConfigMap."""
 
-from __future__ import annotations
-
 import copy
 import os
 import re
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from headroom_lint.context import configured_context
 from headroom_lint.dockerfiles import Dockerfiles, is_build_file, last_name
 from headroom_lint.files.decoding import text_or_empty
 from headroom_lint.files.tree import MANIFEST_ENDINGS
-from headroom_lint.jobs import FileJob, Loaded
+from headroom_lint.jobs import FileJob, Job, Loaded
 from headroom_lint.workspace import Workspace
 from headroom_rules import kinds
 
@@ -26,11 +24,14 @@ class Lead(NamedTuple):
 
 
 class DependentJob(NamedTuple):
-    path: str
+    whole: Job
     indexes: tuple[int, ...]  # of the objects to check
 
     def load(self, workspace: Workspace) -> Loaded:
-        return narrowed(FileJob(self.path).load(workspace), self.indexes)
+        loaded = self.whole.load(workspace)
+        part = copy.copy(loaded.manifest)
+        part.resources, part.flaws = [part.resources[index] for index in self.indexes], []
+        return loaded._replace(manifest=part)
 
 
 def is_dockerfile(path: str) -> bool:
@@ -74,7 +75,7 @@ def config_map_leads(workspace: Workspace, named: Iterable[str], checked: Contai
                 yield Lead(folder, names, deep=False)
 
 
-def mentioning(workspace: Workspace, leads: Iterable[Lead], passed_over: Container[str]) -> Iterator[str]:
+def mentioning(workspace: Workspace, leads: Iterable[Lead], passed_over: Container[str]) -> Iterator[Job]:
     """The files that may hold a dependent, judged by their text alone."""
     merged: dict[tuple[str, bool], set[str]] = {}
     for lead in leads:
@@ -82,28 +83,17 @@ def mentioning(workspace: Workspace, leads: Iterable[Lead], passed_over: Contain
     for (top, deep), words in merged.items():
         for path in workspace.tree.manifests_under(top) if deep else workspace.tree.manifests_in(top):
             if path not in passed_over and any(map(text_or_empty(path).__contains__, words)):
-                yield path
+                yield FileJob(path)
 
 
-def dependent_jobs(workspace: Workspace, paths: Iterable[str], named: Collection[str]) -> Iterator[DependentJob]:
-    for path in dict.fromkeys(paths):
-        if indexes := depending(workspace, FileJob(path).load(workspace), named):
-            yield DependentJob(path, indexes)
-
-
-def depending(workspace: Workspace, loaded: Loaded, named: Collection[str]) -> tuple[int, ...]:
+def dependent_jobs(workspace: Workspace, candidates: Iterable[Job], named: Container[str]) -> Iterator[Job]:
     """An object depends on the files that answer the look-ups made while it is checked."""
-    indexes = []
-    for index, resource in enumerate(loaded.manifest.resources):
-        loaded.context.consulted.clear()
-        workspace.engine.check(resource, loaded.context, loaded.file)
-        if any(path in named for path in loaded.context.consulted):
-            indexes.append(index)
-    return tuple(indexes)
-
-
-def narrowed(loaded: Loaded, indexes: Container[int]) -> Loaded:
-    manifest = copy.copy(loaded.manifest)
-    manifest.resources = [resource for index, resource in enumerate(manifest.resources) if index in indexes]
-    manifest.flaws = []
-    return loaded._replace(manifest=manifest)
+    for job in dict.fromkeys(candidates):
+        loaded, indexes = job.load(workspace), []
+        for index, resource in enumerate(loaded.manifest.resources):
+            loaded.context.consulted.clear()
+            workspace.engine.check(resource, loaded.context, loaded.files)
+            if any(path in named for path in loaded.context.consulted):
+                indexes.append(index)
+        if indexes:
+            yield DependentJob(job, tuple(indexes))

@@ -2,14 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
+from headroom_lint import dependents
 from headroom_lint.dockerfiles import Dockerfiles
 from headroom_lint.errors import Refusal
 from headroom_lint.files.decoding import Unreadable, read_stream
 from headroom_lint.files.manifest import Manifest
+from headroom_lint.fragments import Fragments
 from headroom_lint.jobs import FileJob, Job, ReadJob
+from headroom_lint.kustomizations import Kustomizations
 from headroom_lint.workspace import Workspace
 
 STDIN_NAME = "<stdin>"
@@ -25,22 +28,28 @@ class Plan(NamedTuple):
 def plan_jobs(workspace: Workspace, arguments: Sequence[str], *, render: bool = False) -> Plan:
     """Each file once, however often it is named."""
     _require_configured_dockerfiles(workspace)
+    by_argument = {argument: list(_jobs_for(workspace, argument)) for argument in dict.fromkeys(arguments or ["."])}
+    named = dict.fromkeys(os.path.abspath(argument) for argument in by_argument if os.path.isfile(argument))
+    checked = {job.path for jobs in by_argument.values() for job in jobs if isinstance(job, FileJob)}
+    image_leads = dependents.image_leads(workspace, named)
+    hints: list[str] = []
+    if render or workspace.config.data.get("render", {}).get("enabled"):
+        from headroom_lint.rendering import with_rendering
+
+        by_argument, unnamed, rendered_files = with_rendering(workspace, by_argument, named, image_leads)
+        checked |= rendered_files
+    else:
+        unnamed, hints = [], _rendering_hints(workspace, checked)
+    leads = [*image_leads, *dependents.config_map_leads(workspace, named, checked)]
+    unnamed += dependents.dependent_jobs(workspace, dependents.mentioning(workspace, leads, checked), named)
+
     indexes: dict[Job, int] = {}
     must_hold_objects: dict[str, list[int]] = {}
-    for argument in dict.fromkeys(arguments or ["."]):
-        if argument != "-" and not os.path.lexists(argument):
-            raise Refusal(f"{argument}: no such file or directory")
-        own = [indexes.setdefault(job, len(indexes)) for job in _jobs_for(workspace, argument)]
+    for argument, jobs in by_argument.items():
+        own = [indexes.setdefault(job, len(indexes)) for job in jobs]
         if argument == "-" or (os.path.exists(argument) and not os.path.isfile(argument)):
             must_hold_objects[STDIN_NAME if argument == "-" else argument] = own
-    jobs = list(indexes)
-    if named := {os.path.abspath(argument) for argument in arguments if os.path.isfile(argument)}:
-        from headroom_lint import dependents
-
-        checked = {job.path for job in jobs if isinstance(job, FileJob)}
-        leads = [*dependents.image_leads(workspace, named), *dependents.config_map_leads(workspace, named, checked)]
-        jobs += dependents.dependent_jobs(workspace, dependents.mentioning(workspace, leads, checked), named)
-    return Plan(jobs, must_hold_objects, [])
+    return Plan([*indexes, *unnamed], must_hold_objects, hints)
 
 
 def _require_configured_dockerfiles(workspace: Workspace) -> None:
@@ -49,17 +58,36 @@ def _require_configured_dockerfiles(workspace: Workspace) -> None:
             raise Refusal(f"{name}: no such file, but the configuration names it as an image's Dockerfile")
 
 
+def _rendering_hints(workspace: Workspace, paths: Collection[str]) -> list[str]:
+    if workspace.config.data.get("render", {}).get("enabled") is False:
+        return []
+    tree, kustomizations = workspace.tree, workspace.service(Kustomizations)
+    folders = {os.path.dirname(path) for path in paths}
+    found = []
+    if any(each.path in paths and each.changes_objects for each in map(kustomizations.at, folders) if each) or any(
+        map(workspace.service(Fragments).listed_above, paths)
+    ):
+        found.append("Kustomize overlays")
+    if any("Chart.yaml" in tree.listing(above).names for folder in folders for above in tree.upward(folder)):
+        found.append("Helm charts")
+    return [f"{' and '.join(found)} were not rendered; --render checks the objects they produce."] if found else []
+
+
 def _jobs_for(workspace: Workspace, argument: str) -> Iterator[Job]:
     path = os.path.abspath(argument)
     if argument == "-":
         yield _stream_job(STDIN_NAME, sys.stdin.buffer)
+    elif not os.path.lexists(argument):
+        raise Refusal(f"{argument}: no such file or directory")
     elif os.path.isdir(path):
         yield from _directory_jobs(workspace, path)
     elif os.path.exists(path) and not os.path.isfile(path):
         with open(path, "rb") as pipe:  # as in `lint <(helm template .)`
             yield _stream_job(argument, pipe)
     elif workspace.tree.is_excluded(path):
-        yield _skipped_job(workspace.name_of(path), "excluded")
+        yield empty_job(workspace.name_of(path), skipped="excluded")
+    elif dependents.is_dockerfile(path):
+        yield empty_job(workspace.name_of(path))
     else:
         yield FileJob(path)
 
@@ -71,7 +99,7 @@ def _directory_jobs(workspace: Workspace, top: str) -> Iterator[Job]:
         for name in listing.manifests:
             yield FileJob(os.path.join(directory, name))
         for name, reason in listing.passed_over:
-            yield _skipped_job(workspace.name_of(os.path.join(directory, name)), reason)
+            yield empty_job(workspace.name_of(os.path.join(directory, name)), skipped=reason)
 
 
 def _stream_job(name: str, stream: BinaryIO) -> Job:
@@ -81,7 +109,8 @@ def _stream_job(name: str, stream: BinaryIO) -> Job:
         return ReadJob(Manifest.unreadable(name, str(error)))
 
 
-def _skipped_job(name: str, reason: str) -> Job:
+def empty_job(name: str, *, skipped: str | None = None) -> Job:
+    """Counts a file in the summary. Unless it is skipped, it is checked through other files' objects."""
     manifest = Manifest(name)
-    manifest.skipped = reason
+    manifest.skipped = skipped
     return ReadJob(manifest)

@@ -47,7 +47,7 @@ class Workspace:
             text = read_file(path).text
         except Unreadable as error:
             return Manifest.unreadable(self.name_of(path), str(error))
-        return Manifest(self.name_of(path), text, path, fragment=self.service(Fragments).covers(path))
+        return Manifest(self.name_of(path), text, path, fragment=self.service(Fragments).covers(path, text))
 
 
 def open_workspace(config_file: str | None, select: Collection[str] = (), ignore: Collection[str] = ()) -> Workspace:
