@@ -19,7 +19,7 @@ KAFKA = Kind("kafka.strimzi.io", "Kafka")
 KAFKA_NODE_POOL = Kind("kafka.strimzi.io", "KafkaNodePool")
 
 # What an operator's own mapping shares with a pod spec. Its `resources` and `volumes` mean something else.
-_POD_SETTINGS = ("priorityClassName", "nodeSelector", "affinity", "tolerations")
+_POD_SETTINGS = ("priorityClassName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 
 
 def build_workloads(scope: Scope, rows: Iterable[Pods]) -> list[Workload]:
@@ -62,10 +62,13 @@ def _workload(scope: Scope, pods: Pods, own: Field) -> Workload:
     workload = Workload(scope, template, replicas=replicas if replicas and replicas.present else None, key=_key(own))
     if template["containers"].present:
         workload.spec = template
-    elif pods.settings and not template.present:
+    if pods.settings:
         settings = site.find(pods.settings)
         shared = {name: settings.mapping[name] for name in _POD_SETTINGS if name in settings.mapping}
-        workload.spec, workload.pod_metadata = Field(shared, settings.resource, settings.path), settings["metadata"]
+        place = workload.spec if template.present else settings
+        workload.spec = Field(shared | workload.spec.mapping, place.resource, place.path)
+        if not template.present:
+            workload.pod_metadata = settings["metadata"]
     if not pods.processes:
         workload.key = ".".join(filter(None, (workload.key, pods.template.strip("."))))
 

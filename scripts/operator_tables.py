@@ -1,0 +1,51 @@
+"""Keeps the table in docs/operators.md in step with the table of operators."""
+
+import re
+from pathlib import Path
+
+from headroom_rules.pod.operators.rows import Pods, Process
+from headroom_rules.pod.operators.table import OPERATORS
+
+PAGE = "docs/operators.md"
+HEADER = "| Operator and kind | Container | Under | Resources | Heap from | Default heap |\n"
+
+
+def code(paths: list[str]) -> str:
+    return ", ".join(dict.fromkeys(f"`{path}`" for path in paths))
+
+
+def written(pods: Pods, paths: tuple[str, ...]) -> list[str]:
+    return [pods.template if path.startswith("@") else path for path in paths]
+
+
+def heap_cells(pods: Pods, process: Process) -> tuple[str, str]:
+    heap = process.heap
+    if process.sizer:
+        return "worked out", "worked out"
+    if heap is None:
+        return "", ""
+    fields = [heap.strimzi] if heap.strimzi else [flag.paths[0] for flag in heap.flags]
+    default = "the image's" if heap.family else "unknown"
+    if heap.flags and heap.flags[0].default:
+        default = f"`{heap.flags[0].default}`"
+    elif heap.percent:
+        default = f"{heap.percent}%" + (f", up to {heap.cap}Mi" if heap.cap else "")
+    return code([*fields, *filter(None, written(pods, process.env))]), default
+
+
+def table() -> str:
+    text = HEADER + "|---" * 6 + "|\n"
+    for operator in OPERATORS:
+        for pods in operator.pods:
+            for process in pods.processes:
+                resources = "worked out" if process.sizer else code(written(pods, process.resources))
+                if process.memory and process.memory.request:
+                    resources += f"; by default {process.memory.request}Mi, limit {process.memory.limit}Mi"
+                cells = f"{operator.name} `{operator.kind}`", process.name, code([pods.at]), resources
+                text += f"| {' | '.join((*cells, *heap_cells(pods, process)))} |\n"
+    return text
+
+
+def pages() -> dict[str, str]:
+    page = (Path(__file__).resolve().parent.parent / PAGE).read_text(encoding="utf-8")
+    return {PAGE: re.sub(rf"{re.escape(HEADER)}(\|.*\n)*", lambda _: table(), page)}
