@@ -1,40 +1,46 @@
-import json
+import sys
+from importlib import import_module
 
 import click
 
 from headroom_lint.commands.options import config_option, paths_argument
+from headroom_lint.errors import Refusal
+from headroom_lint.files.writing import refuse_overwriting, write_output
 from headroom_lint.inputs import plan_jobs
 from headroom_lint.workspace import open_workspace
-from headroom_rules.jvm.model import jvm_of
-from headroom_rules.pod.effective import qos_class
-from headroom_rules.pod.workloads import workloads_of
+from headroom_rules.wording import counted, listed
 
 
 @click.command("report")
 @paths_argument
-@click.option("--format", "format_name", type=click.Choice(["json"]), default="json", show_default=True)
+@click.option("--format", "format_name", type=click.Choice(["text", "json", "html"]), default="text", show_default=True)
+@click.option("--output", type=click.Path(dir_okay=False, allow_dash=True), default="-", help="Write to this file.")
 @config_option
-def command(paths: tuple[str, ...], format_name: str, config_file: str | None) -> None:
-    """Show each container's request, limit and heap."""
+@click.option("--render", is_flag=True, help="Show Kustomize overlays and Helm charts as they render.")
+def command(paths: tuple[str, ...], format_name: str, output: str, config_file: str | None, render: bool) -> None:
+    """Show each container's heap and headroom, the node pools, and who gets evicted."""
+    from headroom_lint.report.collecting import collect
+
     workspace = open_workspace(config_file)
-    containers = []
-    for job in plan_jobs(workspace, paths).jobs:
-        loaded = job.load(workspace)
-        for resource in loaded.manifest.resources:
-            for scope in workspace.engine.scopes(resource, loaded.context, loaded.files):
-                for container in (each for workload in workloads_of(scope) for each in workload.containers):
-                    jvm, owner = jvm_of(container), scope.resource
-                    named = {"apiVersion": owner.api_version, "kind": owner.kind, "namespace": owner.namespace}
-                    containers.append(
-                        {
-                            "file": loaded.manifest.name,
-                            "object": named | {"name": owner.name},
-                            "container": container.name,
-                            "request_bytes": container.memory.request.value,
-                            "limit_bytes": container.memory.limit.value,
-                            "qos": qos_class(container.workload),
-                            "heap_bytes": jvm and jvm.heap,
-                            "heap_source": jvm and jvm.source,
-                        }
-                    )
-    click.echo(json.dumps({"version": 1, "containers": containers}, indent=2))
+    if output != "-":
+        refuse_overwriting(workspace, output, [config_file])
+    plan = plan_jobs(workspace, paths, render=render)
+    # Every object may bear on every other, so all are read into this one process.
+    inputs = [job.load(workspace) for job in plan.jobs]
+    empty = [
+        name
+        for name, indexes in plan.must_hold_objects.items()
+        if not any(inputs[index].manifest.resources or inputs[index].manifest.flaws for index in indexes)
+    ]
+    if empty:
+        raise Refusal(f"no Kubernetes object was found in {listed(empty)}")
+    report = collect(workspace, inputs, plan.hints)
+    text = import_module(f"headroom_lint.report.{format_name}").render(report)
+    if output == "-":
+        sys.stdout.write(text)
+    else:
+        write_output(output, text)
+    if report.problems:
+        sys.stdout.flush()
+        click.echo(f"The report is incomplete: it lists {counted(len(report.problems), 'problem')}.", err=True)
+        sys.exit(1)

@@ -1,0 +1,120 @@
+"""What a report holds, as plain data. The field names are the keys of its JSON, and so a public contract.
+
+Texts come from manifests: every format must escape them.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from headroom_lint.diagnostics import ObjectName
+
+
+class Subject(NamedTuple):
+    """One pod template."""
+
+    file: str
+    object: ObjectName
+    component: str | None  # which of an operator's sets of pods
+    via: str | None  # the overlay or chart that it was rendered from
+
+    def __str__(self) -> str:
+        return f"{self.object} ({self.component})" if self.component else str(self.object)
+
+    @property
+    def place(self) -> str:
+        return f"{self.file} (via {self.via})" if self.via else self.file
+
+
+class ContainerRow(NamedTuple):
+    subject: Subject
+    container: str
+    role: str
+    request_bytes: int | None
+    limit_bytes: int | None
+    unknown: tuple[str, ...]  # "request" and "limit", where None does not mean that there is none
+    qos: str | None
+    jvm: bool
+    heap_bytes: int | None
+    heap_source: str | None
+    overhead_bytes: int | None
+    headroom_bytes: int | None  # the request less the heap
+    hazards: tuple[str, ...]  # rule ids, worst first
+
+
+class PoolRow(NamedTuple):
+    pool: str
+    cpu_millicores: int
+    memory_bytes: int
+    reserved_cpu_millicores: int
+    reserved_memory_bytes: int
+    eviction_threshold_bytes: int
+    allocatable_cpu_millicores: int
+    allocatable_memory_bytes: int
+    reservation_source: str
+
+
+class Score(NamedTuple):
+    container: str
+    pool: str | None  # None when the score is the same on any node
+    value: int
+
+
+class EvictionRow(NamedTuple):
+    subject: Subject
+    rank: int | None  # pods that the kubelet cannot tell apart share one
+    group: str  # above-request, within-request, unknown or never
+    reason: str | None  # why it has no rank
+    usage_bytes: int | None
+    unbounded: bool
+    request_bytes: int | None
+    excess_bytes: int | None
+    priority: int | None
+    qos: str | None
+    oom_score_adj: tuple[Score, ...]
+
+
+class Trigger(NamedTuple):
+    plugin: str
+    condition: str
+
+
+class VerdictRow(NamedTuple):
+    subject: Subject
+    evictable: bool | None
+    evictions: tuple[Trigger, ...]
+    protections: tuple[str, ...]  # what holds off the other plugins
+    doubts: tuple[str, ...]  # what the input does not show
+    at_once: int | None  # how many pods its budget lets go at a time
+
+
+class DeschedulerRow(NamedTuple):
+    file: str
+    object: ObjectName
+    via: str | None
+    automatic: bool | None
+    workloads: list[VerdictRow]
+
+
+class Problem(NamedTuple):
+    """Something that is missing from the report."""
+
+    file: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+class Report(NamedTuple):
+    containers: list[ContainerRow]
+    nodes: list[PoolRow]
+    eviction_order: list[EvictionRow]
+    descheduler: list[DeschedulerRow]
+    problems: list[Problem]
+    files: int
+    objects: int
+    skipped: Counter[str]  # files, by reason
+    hints: list[str]

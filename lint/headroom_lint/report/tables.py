@@ -1,0 +1,123 @@
+"""The report in words, as the terminal and the page both show it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from headroom_lint.report.model import ContainerRow, DeschedulerRow, EvictionRow, PoolRow, Report, VerdictRow
+from headroom_lint.report.workloads import HAZARDS
+from headroom_rules.quantity import MIB, format_bytes, format_cpu
+from headroom_rules.wording import counted
+
+UNKNOWN, NOT_APPLICABLE = "?", "-"
+
+
+class Section(NamedTuple):
+    title: str
+    about: str
+    if_empty: str
+    columns: tuple[str, ...]  # one that starts with ">" holds figures
+
+
+CONTAINERS = Section(
+    "Containers",
+    "Headroom is the memory request less the heap. A ? is a figure that the input does not show.",
+    "The input holds no workload.",
+    ("Workload", "Container", ">Request", ">Limit", ">Heap", ">Headroom", "QoS", "Hazard", "Heap source"),
+)
+POOLS = Section(
+    "Node pools",
+    "The figures are those of one node. Pods get what the reservation and the eviction threshold leave.",
+    "No node size is known. State it under cluster.pools in the configuration, or add Node objects to the input.",
+    ("Pool", ">Memory", ">Reserved", ">Threshold", ">Allocatable", ">CPU", ">Allocatable CPU", "Reservation"),
+)
+EVICTION = Section(
+    "Who goes first when a node runs out of memory?",
+    "The kubelet takes pods above their request first, then those of lower priority, then those with the larger "
+    "excess. Usage is an assumption, not a measurement: a JVM at its full heap plus overhead, any other container at "
+    "its limit, and one with no limit without bound. If the kernel acts first, a high oom_score_adj is killed sooner.",
+    "The input holds no workload.",
+    (">Rank", "Workload", ">Usage", ">Request", ">Excess", ">Priority", ">oom_score_adj", "Standing", "File"),
+)
+DESCHEDULER = Section(
+    "What will the descheduler evict once it is Automatic?",
+    "A plugin evicts a pod only when its condition holds in the cluster.",
+    "No KubeDescheduler or DeschedulerPolicy is in sight.",
+    ("Workload", "Verdict", "File", "Plugin or protection"),
+)
+
+
+def size(value: int | None, otherwise: str = UNKNOWN) -> str:
+    """In whole MiB, so that a column lines up."""
+    if value is None:
+        return otherwise
+    return format_bytes(value) if 0 < abs(value) < MIB else f"{(value + MIB // 2) // MIB}Mi"
+
+
+def container_cells(row: ContainerRow) -> tuple[str, ...]:
+    no_figure = UNKNOWN if row.jvm else NOT_APPLICABLE
+    return (
+        str(row.subject),
+        row.container + ("" if row.role == "regular" else f" ({row.role})"),
+        size(row.request_bytes, UNKNOWN if "request" in row.unknown else "none"),
+        size(row.limit_bytes, UNKNOWN if "limit" in row.unknown else "none"),
+        size(row.heap_bytes, no_figure),
+        size(row.headroom_bytes, no_figure if row.request_bytes or "request" in row.unknown else NOT_APPLICABLE),
+        row.qos or UNKNOWN,
+        HAZARDS[row.hazards[0]] if row.hazards else NOT_APPLICABLE,
+        row.heap_source or no_figure,
+    )
+
+
+def pool_cells(row: PoolRow) -> tuple[str, ...]:
+    memory = (row.memory_bytes, row.reserved_memory_bytes, row.eviction_threshold_bytes, row.allocatable_memory_bytes)
+    cpu = (row.cpu_millicores, row.allocatable_cpu_millicores)
+    return row.pool, *map(size, memory), *map(format_cpu, cpu), row.reservation_source
+
+
+def eviction_cells(row: EvictionRow) -> tuple[str, ...]:
+    no_figure = "unbounded" if row.unbounded else UNKNOWN
+    scores = sorted({score.value for score in row.oom_score_adj})
+    return (
+        str(row.rank or NOT_APPLICABLE),
+        str(row.subject),
+        size(row.usage_bytes, no_figure),
+        size(row.request_bytes),
+        ("+" if (row.excess_bytes or 0) > 0 else "") + size(row.excess_bytes, no_figure),
+        UNKNOWN if row.priority is None else str(row.priority),
+        " to ".join(map(str, scores[:1] + scores[1:][-1:])) or UNKNOWN,
+        row.reason or row.group.replace("-", " its "),
+        row.subject.place,
+    )
+
+
+def verdict_cells(row: VerdictRow) -> tuple[str, ...]:
+    verdict = {True: "may be evicted", False: "stays", None: "unknown"}[row.evictable]
+    plugins = ", ".join(dict.fromkeys(eviction.plugin for eviction in row.evictions))
+    pace = f"its budget lets {row.at_once} go at a time" if row.at_once and row.evictable is not False else ""
+    protections = [
+        f"from the other plugins it is safe, as {reason}" if plugins else reason for reason in row.protections
+    ]
+    reasons = filter(None, (plugins, pace, *protections, *row.doubts))
+    return str(row.subject), verdict, row.subject.place, "; ".join(reasons)
+
+
+def plugin_conditions(row: DeschedulerRow) -> list[str]:
+    """Said once, above the workloads."""
+    triggers = dict.fromkeys(eviction for workload in row.workloads for eviction in workload.evictions)
+    return [f"{plugin} evicts a pod {condition}." for plugin, condition in triggers]
+
+
+def descheduler_title(row: DeschedulerRow) -> str:
+    via = f" via {row.via}" if row.via else ""
+    mode = {True: "evicts already", False: "only predicts for now", None: "mode unknown"}[row.automatic]
+    return f"{row.object} in {row.file}{via} ({mode})"
+
+
+def summary(report: Report) -> str:
+    text = f"{counted(len(report.containers), 'container')} in {counted(report.objects, 'object')}"
+    text += f" from {counted(report.files - report.skipped.total(), 'file')}"
+    if report.skipped:
+        reasons = ", ".join(f"{reason}: {count}" for reason, count in sorted(report.skipped.items()))
+        text += f"; {counted(report.skipped.total(), 'file')} skipped ({reasons})"
+    return f"{text}."

@@ -1,0 +1,49 @@
+"""A report is about everything that was named, so some look-ups reach further than the linter's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from headroom_lint.jobs import Loaded
+from headroom_rules import kinds
+from headroom_rules.context import Context, Dockerfile, Layer
+from headroom_rules.kinds import Kind
+
+_ABOUT_EVICTION = (kinds.POD_DISRUPTION_BUDGET, kinds.HORIZONTAL_POD_AUTOSCALER)
+
+
+class WholeInput(Context):
+    """One layer: the objects of every input, and those that the linter would find beside them."""
+
+    def __init__(self, inputs: Sequence[Loaded]) -> None:
+        self._inputs = inputs
+        self._layers: dict[Kind, list[Layer]] = {}
+
+    def layers(self, kind: Kind, namespace: str | None) -> Iterator[Layer]:
+        if kind not in self._layers:
+            layers = dict.fromkeys(layer for each in self._inputs for layer in each.context.layers(kind, namespace))
+            found = [resource for layer in layers for resource in layer.objects]
+            # A file is read again for each directory that sees it.
+            self._layers[kind] = (
+                [Layer({repr(resource.data): resource for resource in found}.values())] if found else []
+            )
+        return iter(self._layers[kind])
+
+
+class Widened(Context):
+    """An object's own context, then the whole input.
+
+    LimitRanges and ConfigMaps are not sought further, so that requests and heaps are those that the linter sees.
+    """
+
+    def __init__(self, own: Context, whole: Context) -> None:
+        self._own = own
+        self._whole = whole
+
+    def layers(self, kind: Kind, namespace: str | None) -> Iterator[Layer]:
+        yield from self._own.layers(kind, namespace)
+        if not kind.namespaced or kind in _ABOUT_EVICTION:
+            yield from self._whole.layers(kind, namespace)
+
+    def dockerfile(self, image: str) -> Dockerfile | None:
+        return self._own.dockerfile(image)

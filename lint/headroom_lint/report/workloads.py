@@ -1,0 +1,128 @@
+"""The rows that describe one workload."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+
+from headroom_lint.report.model import ContainerRow, EvictionRow, PoolRow, Score, Subject
+from headroom_rules.findings import Finding
+from headroom_rules.jvm.headroom import need_of
+from headroom_rules.jvm.model import Jvm, jvm_of
+from headroom_rules.pod.effective import qos_class
+from headroom_rules.pod.eviction_order import Standing, at_limit, oom_score_adj, standing_of
+from headroom_rules.pod.model import Container, Role, Workload
+from headroom_rules.pod.resources import Origin
+from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
+
+# The rules that a container's row shows, worst first, each in a few words.
+HAZARDS = {
+    "jvm-option-invalid": "does not start",
+    "heap-exceeds-limit": "over the limit",
+    "heap-exceeds-request": "over the request",
+    "heap-unbounded": "sized from the node",
+    "heap-headroom-low": "low headroom",
+}
+_UNRANKED_GROUPS = ("unknown", "never")
+
+
+def _full_size(jvm: Jvm) -> int | None:
+    """A full heap and its overhead. Spark and Flink say themselves what that comes to."""
+    request = jvm.container.memory.request
+    if request.origin is Origin.OPERATOR and request.field.present:
+        return request.value
+    return need_of(jvm).total if jvm.heap or jvm.options.budget else None
+
+
+def _assumed_usage(container: Container) -> float | None:
+    jvm, limit = jvm_of(container), at_limit(container)
+    size = _full_size(jvm) if jvm else None
+    return min(size, limit or inf) if size else limit
+
+
+def container_row(subject: Subject, container: Container, findings: Sequence[Finding]) -> ContainerRow:
+    request, limit = container.memory
+    jvm = jvm_of(container)
+    heap = jvm.heap if jvm else None
+    fired = {finding.rule for finding in findings}
+    return ContainerRow(
+        subject,
+        container.name,
+        container.role.value,
+        request.value,
+        limit.value,
+        tuple(name for name, amount in (("request", request), ("limit", limit)) if amount.unknown),
+        qos_class(container.workload),
+        jvm is not None,
+        heap,
+        jvm.source if jvm else None,
+        max((_full_size(jvm) or 0) - heap, 0) if jvm and heap else None,
+        request.value - heap if heap and request.value else None,
+        tuple(rule for rule in HAZARDS if rule in fired),
+    )
+
+
+def is_patch(workload: Workload) -> bool:
+    resource = workload.scope.resource
+    return resource.fragment or (workload.partial and resource.key in WORKLOAD_KINDS)
+
+
+def _why_unranked(workload: Workload, standing: Standing) -> str | None:
+    if standing.exempt:
+        return "the kubelet never evicts a critical or static pod"
+    if is_patch(workload):
+        return "it is a patch; --render shows the whole"
+    if standing.request is None:
+        return "its memory request is not known"
+    if standing.usage is None:
+        return "its memory limit is not known"
+    if standing.priority is None:
+        return f"PriorityClass {workload.spec['priorityClassName'].text} is not in sight, or has several values"
+    return None
+
+
+def _scores(workload: Workload, pools: Sequence[PoolRow]) -> tuple[Score, ...]:
+    scores = []
+    for container in workload.containers:
+        if container.role is Role.INIT:
+            continue
+        anywhere = oom_score_adj(container, None)
+        if anywhere is not None:
+            scores.append(Score(container.name, None, anywhere))
+        else:
+            values = ((pool.pool, oom_score_adj(container, pool.memory_bytes)) for pool in pools)
+            scores += [Score(container.name, pool, value) for pool, value in values if value is not None]
+    return tuple(scores)
+
+
+Ranked = tuple[tuple[float, ...], EvictionRow]
+
+
+def eviction_row(subject: Subject, workload: Workload, pools: Sequence[PoolRow]) -> Ranked:
+    """The row, still without its rank, and the key that sorts it."""
+    standing = standing_of(workload, _assumed_usage)
+    reason = _why_unranked(workload, standing)
+    order, usage, excess = None if reason else standing.order, standing.usage, standing.excess
+    group = _UNRANKED_GROUPS[standing.exempt] if order is None else "within-request" if order[0] else "above-request"
+    row = EvictionRow(
+        subject,
+        None,
+        group,
+        reason,
+        None if usage is None or usage == inf else int(usage),
+        usage == inf,
+        standing.request,
+        None if excess is None or excess == inf else int(excess),
+        standing.priority,
+        qos_class(workload),
+        _scores(workload, pools),
+    )
+    return order or (2, standing.exempt), row
+
+
+def in_eviction_order(rows: Sequence[Ranked]) -> list[EvictionRow]:
+    ranks: dict[tuple[float, ...], int] = {}
+    return [
+        row if row.reason else row._replace(rank=ranks.setdefault(key, position))
+        for position, (key, row) in enumerate(sorted(rows, key=lambda pair: pair[0]), 1)
+    ]

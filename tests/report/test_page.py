@@ -1,0 +1,111 @@
+"""The page, as headless Chromium lays it out."""
+
+import html
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.check import run, write
+from support.programs import require
+
+SHOP = Path(__file__).with_name("shop")
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+--disable-component-update --disable-sync --allow-file-access-from-files"""
+
+# The page allows no script, so another page frames it and measures.
+PROBE = """<!doctype html><body><iframe src="report.html" width="%d" height="900"></iframe><pre></pre><script>
+onload = () => {
+  const page = frames[0].document, all = (selector, root = page) => [...root.querySelectorAll(selector)];
+  const spans = bar => Object.fromEntries(all("i", bar).map(part => {
+    const whole = bar.getBoundingClientRect(), own = part.getBoundingClientRect();
+    return [part.className, [own.left, own.right].map(edge => (edge - whole.left) / whole.width)];
+  }));
+  document.querySelector("pre").textContent = JSON.stringify({
+    bars: Object.fromEntries(all(".bar").map(bar => [bar.closest("tr").cells[0].firstChild.textContent, spans(bar)])),
+    labels: all(".bar[role=img]").map(bar => bar.ariaLabel),
+    tags: [...new Set(all("*").map(element => element.localName))],
+    links: all("[href], [src]").map(element => element.getAttribute("href") || element.getAttribute("src")),
+    rows: Object.fromEntries(all("section").map(box => [box.id, all("tbody th", box).map(th => th.firstChild.data)])),
+    text: page.body.innerText,
+    overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
+  });
+};
+</script>"""
+
+
+def laid_out(inputs, folder, width=1300):
+    run(inputs, "report", "--format", "html", "--output", folder / "report.html")
+    write(folder, {"probe.html": PROBE % width})
+    flags = [*FLAGS.split(), f"--user-data-dir={folder / 'profile'}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium does not start as root without it
+    command = [require("chromium"), *flags, "--dump-dom", (folder / "probe.html").as_uri()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
+    return json.loads(html.unescape(re.search(r"<pre>(.*?)</pre>", done.stdout, re.DOTALL)[1]))
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    return laid_out(SHOP, tmp_path_factory.mktemp("page"))
+
+
+def assert_spans(bar, scale, **expected):
+    assert bar.keys() == expected.keys()
+    for name, edges in expected.items():
+        assert bar[name] == pytest.approx([edge / scale for edge in edges], abs=0.005), name
+
+
+def test_a_containers_bar_is_to_scale(page):
+    bar = page["bars"]["Deployment shop/checkout, app"]
+    assert_spans(bar, 2048, request=(0, 1024), heap=(0, 1512), overhead=(1512, 1890), limit=(0, 2048))
+    assert "request 1024Mi, heap 1512Mi, overhead 378Mi, limit 2048Mi" in page["labels"]
+
+
+def test_overhead_is_drawn_past_a_limit_that_cannot_hold_it(page):
+    bar = page["bars"]["Deployment shop/invoices, app"]
+    assert_spans(bar, 1280, request=(0, 1024), heap=(0, 1024), overhead=(1024, 1280), limit=(0, 1024))
+
+
+def test_a_pools_bar_is_to_scale(page):
+    # Auto-sizing on 4.20 reserves 2.7Gi of 15Gi, rounded up to 3Gi.
+    spans = {"allocatable": (0, 12188), "reserved": (12188, 15260), "threshold": (15260, 15360)}
+    assert_spans(page["bars"]["infra"], 15360, **spans)
+
+
+def test_both_lists_are_there(page):
+    assert page["rows"]["eviction"][0] == "Deployment shop/storefront"
+    assert sorted(page["rows"]["descheduler"]) == sorted(page["rows"]["eviction"])
+
+
+def test_the_page_needs_nothing_else(page):
+    assert [link for link in page["links"] if not link.startswith("#")] == []
+    assert not {"script", "link", "img", "iframe"} & set(page["tags"])
+    assert not page["overflows"]
+
+
+def test_names_stay_text_and_fit_a_phone(tmp_path):
+    name = "\"'><u>é&amp;</u>" + "x" * 200
+    pod = {"priorityClassName": name, "containers": [{"name": name, "image": "app"}]}
+    metadata = {"name": name, "namespace": name}
+    capacity = {"cpu": "4", "memory": "16Gi"}
+    objects = [
+        {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod},
+        {"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler", "metadata": metadata, "spec": {}},
+        {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": name, "labels": {"karpenter.sh/nodepool": name}},
+            "status": {"capacity": capacity, "allocatable": capacity},
+        },
+    ]
+    write(tmp_path, {"in/<u>a.json": json.dumps(objects), "in/<u>b.yaml": "apiVersion: v1\nkind: [Pod\n"})
+    page = laid_out(tmp_path / "in", tmp_path, width=390)
+    assert "u" not in page["tags"]
+    assert page["rows"]["containers"] == [f"Pod {name}/{name}, {name}"]
+    assert page["rows"]["pools"] == [name]
+    assert "<u>b.yaml" in page["text"]
+    assert not page["overflows"]
