@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 
 from headroom_rules import kinds
+from headroom_rules.pod.operators.building import KAFKA
 from headroom_webhook import api as api_module
 from headroom_webhook import certificates
 from headroom_webhook.api import Api, ApiError
@@ -99,11 +100,11 @@ def test_a_store_pages_through_a_list_and_then_follows_every_change(cluster, fol
 
 
 def test_a_missing_crd_is_normal_and_a_late_one_is_found(cluster, follow):
-    store = follow(SOURCE[kinds.PERFORMANCE_PROFILE])
+    store = follow(SOURCE[KAFKA])
     assert not store.failing and not held(store)
-    define_kinds(cluster, [("performance.openshift.io", "v2", "PerformanceProfile", "Cluster")])
-    profile = {"apiVersion": "performance.openshift.io/v2", "kind": "PerformanceProfile", "metadata": {"name": "late"}}
-    create(cluster, profile)
+    define_kinds(cluster, [("kafka.strimzi.io", "v1beta2", "Kafka", "Namespaced")])  # Not the first version tried.
+    metadata = {"name": "late", "namespace": "shop"}
+    create(cluster, {"apiVersion": "kafka.strimzi.io/v1beta2", "kind": "Kafka", "metadata": metadata})
     wait_for(lambda: "late" in held(store), "the new kind")
 
 

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 import yaml
 
+from headroom_rules.pod.operators.table import OPERATORS
 from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
 from headroom_webhook import judged
 from headroom_webhook.cli import serve
@@ -100,6 +101,7 @@ def test_the_registration_covers_every_kind_that_the_engine_knows(tmp_path):
     retired = {key for key in WORKLOAD_KINDS if key[0] == "extensions"} | {("", "DeploymentConfig")}
     known = (WORKLOAD_KINDS.keys() - retired) | judged.BESIDE_WORKLOADS
     expected = {(group, plural(kind)) for group, kind in known} | {("", "pods/resize")}
+    expected |= {(row.group, row.plural) for row in OPERATORS}
     assert registered["workloads"] | registered["configmaps"] == expected
 
 

@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client import REGISTRY
 
+from headroom_rules.context import ObjectsContext
+from headroom_rules.objects import Resource
 from headroom_webhook.app import State, create_app
 from headroom_webhook.cluster import unfilled_context
 from headroom_webhook.policy import load_policy
@@ -173,6 +175,53 @@ def test_an_update_is_denied_only_for_what_is_new():
 
     response = ask(review(deployment(containers=[container("new", SLIP), container("app", SLIP)]), HAZARD))
     assert "container new" in response["status"]["message"] and "container app" not in response["status"]["message"]
+
+
+def sized(heap, memory):
+    resource = deployment(heap=heap, memory=memory)
+    if memory is None:
+        del resource["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["memory"]
+    return resource
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "allowed"),
+    [
+        (("2g", "1Gi"), ("2g", "1Gi"), True),
+        (("2g", "1Gi"), ("2g", "1536Mi"), True),
+        (("2g", "1Gi"), ("1536m", "1Gi"), True),
+        (("2g", "1Gi"), ("2g", "2Gi"), True),  # Now only short of headroom.
+        (("2g", None), ("2g", "1Gi"), True),
+        (("2g", "1Gi"), ("2049m", "1Gi"), False),
+        (("2g", "1Gi"), ("2g", "1023Mi"), False),
+        (("2g", "2Gi"), ("2g", "1Gi"), False),
+        (("2g", None), ("3g", "1Gi"), False),
+        ((None, None), ("2g", "1Gi"), False),
+    ],
+)
+def test_a_heap_may_improve_part_of_the_way_but_not_worsen(before, after, allowed):
+    assert ask(review(sized(*after), sized(*before)), {"rules": {"heap-headroom-low": "error"}})["allowed"] is allowed
+
+
+def test_scaling_passes_even_when_it_brings_an_error():
+    state = State()
+    state.policy = load_policy(b"rules: {pdb-blocks-eviction: error}", "config.yaml")
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "api"}}}
+    metadata = {"name": "api", "namespace": "shop"}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec}
+    state.context.layers = ObjectsContext([Resource(budget)]).layers
+    single = deployment()
+    single["spec"]["replicas"] = 1
+    client = create_app(state).test_client()
+    verdicts = [client.post("/validate", json=review(single, old)).json["response"] for old in (None, deployment())]
+    assert [verdict["allowed"] for verdict in verdicts] == [False, True]
+
+
+def test_no_option_but_the_sizing_flag_leaves_the_webhook(capsysbinary):
+    response = ask(review(deployment(heap="2g")))
+    assert "-Xmx2g" in response["status"]["message"] and "hunter2" not in str(response)
+    logged = capsysbinary.readouterr().out
+    assert b"heap-exceeds-request" in logged and b"-Xmx" not in logged and b"hunter2" not in logged
 
 
 def test_removing_an_ignore_annotation_changes_no_hazard():

@@ -89,6 +89,10 @@ class Api:
                     yield event["type"], event["object"]
 
 
+def api_root(api_version: str) -> str:
+    return f"/{'apis' if '/' in api_version else 'api'}/{api_version}"
+
+
 def _check(response: httpx.Response, path: str) -> None:
     if response.is_success:
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from headroom_rules.findings import Finding
 from headroom_rules.objects import Resource
 from headroom_rules.wording import counted, printable
-from headroom_webhook.api import Api, ApiError, Json
+from headroom_webhook.api import Api, ApiError, Json, api_root
 from headroom_webhook.cluster import unfilled_context
 from headroom_webhook.judged import is_judged, is_left_out
 from headroom_webhook.policy import Policy
@@ -50,7 +50,7 @@ class Audit:
         """Where to list each judged kind of one API group, whose versions come preferred first."""
         seen = set()
         for api_version in api_versions:
-            root = f"/{'apis' if '/' in api_version else 'api'}/{api_version}"
+            root = api_root(api_version)
             try:
                 served = self._api.send("GET", root)["resources"]
             except ApiError as error:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from headroom_rules import kinds
 from headroom_rules.kinds import Kind
+from headroom_rules.pod.operators.building import KAFKA, KAFKA_NODE_POOL
 from headroom_webhook.api import Json
 
 # JVM options fit easily. Dashboards and CA bundles do not, and stay unknown rather than fill the memory.
@@ -43,17 +44,13 @@ def _config_map(data: Json) -> Json | None:
 
 class Source(NamedTuple):
     kind: Kind
-    version: str
+    versions: str  # separated by spaces; the first that the cluster serves is used
     plural: str
     keep: Callable[[Json], Json | None] = _spec
 
     @property
-    def api_version(self) -> str:
-        return f"{self.kind.group}/{self.version}".lstrip("/")
-
-    @property
-    def path(self) -> str:
-        return f"/{'apis' if self.kind.group else 'api'}/{self.api_version}/{self.plural}"
+    def api_versions(self) -> list[str]:
+        return [f"{self.kind.group}/{version}".lstrip("/") for version in self.versions.split()]
 
 
 # manifests/install/base/rbac.yaml grants exactly these.
@@ -69,5 +66,7 @@ SOURCES = (
     Source(kinds.PERFORMANCE_PROFILE, "v2", "performanceprofiles", _labelled_spec),
     Source(kinds.SCHEDULER, "v1", "schedulers"),
     Source(kinds.KUBE_DESCHEDULER, "v1", "kubedeschedulers"),
+    Source(KAFKA, "v1 v1beta2", "kafkas", _labelled_spec),
+    Source(KAFKA_NODE_POOL, "v1 v1beta2", "kafkanodepools", _labelled_spec),
 )
 CONFIG_MAPS = Source(kinds.CONFIG_MAP, "v1", "configmaps", _config_map)

@@ -10,7 +10,7 @@ import msgspec
 from headroom_rules.context import Layer
 from headroom_rules.objects import Resource
 from headroom_webhook import log, metrics
-from headroom_webhook.api import Api, ApiError, Json
+from headroom_webhook.api import Api, ApiError, Json, api_root
 from headroom_webhook.sources import Source
 
 # After a watch breaks, its objects count as current for this long, which covers an API server's restart.
@@ -28,6 +28,7 @@ class Store:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self._api_version = source.api_versions[0]
         self.tried = threading.Event()
         self._groups: dict[str, _Group] = {}
         self._layers: dict[str, tuple[_Group, Layer]] = {}
@@ -54,17 +55,14 @@ class Store:
         """Reads every object, and returns the version to watch from, or None if the cluster has no such kind."""
         groups: dict[str, _Group] = {}
         version = None
-        try:
-            for page in api.pages(self.source.path):
-                version = page["metadata"]["resourceVersion"]
-                for data in page["items"] or ():
-                    if encoded := self._encode(data):
-                        key, name = self._place(data)
-                        groups.setdefault(key, {})[name] = encoded
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            groups, version = {}, None
+        for api_version in self.source.api_versions:
+            self._api_version = api_version
+            try:
+                groups, version = self._list(api)
+                break
+            except ApiError as error:
+                if error.status != 404:
+                    raise
         self._groups = groups
         self._trusted_until = math.inf
         return version
@@ -91,6 +89,19 @@ class Store:
                 self._report(self.failing)
             time.sleep(pause * random.uniform(0.5, 1))
 
+    @property
+    def _path(self) -> str:
+        return f"{api_root(self._api_version)}/{self.source.plural}"
+
+    def _list(self, api: Api) -> tuple[dict[str, _Group], str]:
+        groups: dict[str, _Group] = {}
+        for page in api.pages(self._path):
+            for data in page["items"] or ():
+                if encoded := self._encode(data):
+                    key, name = self._place(data)
+                    groups.setdefault(key, {})[name] = encoded
+        return groups, page["metadata"]["resourceVersion"]
+
     def _report(self, failing: bool) -> None:
         metrics.LOOKUP_FAILING.labels(self.source.kind.name).set(failing)
         self.tried.set()
@@ -99,7 +110,7 @@ class Store:
         """The version to go on from, or None if the API server no longer remembers this one."""
         started = time.monotonic()
         try:
-            for change, data in api.watch(self.source.path, version):
+            for change, data in api.watch(self._path, version):
                 version = data["metadata"]["resourceVersion"]
                 if change != "BOOKMARK":
                     self._put(data, None if change == "DELETED" else self._encode(data))
@@ -131,5 +142,5 @@ class Store:
         if kept is None or "deletionTimestamp" in data["metadata"]:
             return None
         names = {key: data["metadata"][key] for key in ("name", "namespace") if key in data["metadata"]}
-        identity = {"apiVersion": self.source.api_version, "kind": self.source.kind.name}
+        identity = {"apiVersion": self._api_version, "kind": self.source.kind.name}
         return msgspec.json.encode({**identity, **kept, "metadata": kept.get("metadata", {}) | names})

@@ -33,6 +33,10 @@ rules:
   - apiGroups: [operator.openshift.io]
     resources: [kubedeschedulers]
     verbs: [list, watch]
+  # A Strimzi node pool inherits its sizes from its cluster.
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkas, kafkanodepools]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -38,6 +38,23 @@ webhooks:
       - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], <<: *writes}
       - {apiGroups: [argoproj.io], resources: [rollouts], <<: *writes}
       - {apiGroups: [serving.knative.dev], resources: [services], <<: *writes}
+      # Operators' resources
+      - apiGroups: [kafka.strimzi.io]
+        resources: [kafkas, kafkanodepools, kafkaconnects, kafkamirrormaker2s, kafkabridges]
+        <<: *writes
+      - {apiGroups: [elasticsearch.k8s.elastic.co], resources: [elasticsearches], <<: *writes}
+      - {apiGroups: [logstash.k8s.elastic.co], resources: [logstashes], <<: *writes}
+      - {apiGroups: [kibana.k8s.elastic.co], resources: [kibanas], <<: *writes}
+      - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications, scheduledsparkapplications], <<: *writes}
+      - {apiGroups: [flink.apache.org], resources: [flinkdeployments], <<: *writes}
+      - {apiGroups: [k8s.keycloak.org], resources: [keycloaks], <<: *writes}
+      - {apiGroups: [solr.apache.org], resources: [solrclouds], <<: *writes}
+      - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], <<: *writes}
+      - {apiGroups: [k8ssandra.io], resources: [k8ssandraclusters], <<: *writes}
+      - apiGroups: [platform.confluent.io]
+        resources: [kafkas, kraftcontrollers, zookeepers, connects, ksqldbs, schemaregistries, controlcenters, kafkarestproxies]
+        <<: *writes
+      - {apiGroups: [rocketmq.apache.org], resources: [brokers], <<: *writes}
 
   # No namespace is left out here: the KubeDescheduler lives in one of OpenShift's own.
   - name: cluster.kube-headroom.internal
