@@ -3,7 +3,7 @@
     python benchmarks/webhook.py [throughput] [api-server] [memory] [--quick]
 
 Needs wrk, etcd, kube-apiserver and kubectl, and Linux for the memory figures. Every rule is on, and every decision is
-logged to a file and counted.
+logged to a file and counted. The cluster has 100 Nodes, and a LimitRange in the reviewed namespace.
 """
 
 import argparse
@@ -54,6 +54,15 @@ def throughput(directory, cluster, scale):
     ]
     heading = ["Review", "Requests/s", "Ratio (target 0.5 or more)", "p99 ms", "Ratio (target 3 or less)"]
     print_table("Throughput: one worker, TLS, 16 connections, medians", heading, rows)
+
+
+def add_nodes(cluster, count=100):
+    """With nodes in sight, every review also asks whether the pod fits one."""
+    size = {"cpu": "16", "memory": "64Gi", "pods": "110"}
+    for name in (f"node-{number}" for number in range(count)):
+        labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "node-role.kubernetes.io/worker": ""}
+        node = {"metadata": {"name": name, "labels": labels}, "status": {"capacity": size, "allocatable": size}}
+        assert cluster.request("POST", "/api/v1/nodes", node)[0] == 201
 
 
 def admits(cluster, resource, connection=None):
@@ -154,7 +163,7 @@ def memory(directory, cluster, scale):
         rows.append([when, f"{max(mebibytes(pid, 'Rss') for pid in workers):.1f}", f"{whole:.1f}"])
 
     with serve(directory, cluster, workers=2) as server:
-        note("Started, nothing cached", server)
+        note("Started, one namespace cached", server)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda first: add_namespaces(cluster, range(first, namespaces, 4)), range(4)))
     with serve(directory, cluster, workers=2) as server:
@@ -187,6 +196,7 @@ def main():
     for name in flags.sections or SECTIONS:
         with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch) / "cluster", server_flags) as cluster:
             create_namespace(cluster, "shop")
+            add_nodes(cluster)
             cluster.request("POST", "/api/v1/namespaces/shop/limitranges", limit_range("shop", "2Gi"))
             SECTIONS[name](Path(scratch), cluster, 0.1 if flags.quick else 1)
 

@@ -87,6 +87,8 @@ def test_plain_config_maps_never_reach_it(installation):
     for data in ({"data": {"a": "b"}}, {}):
         plain = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "plain", "namespace": "shop"}} | data
         assert installation.submit(plain)[0] == 201
+    metrics = installation.cluster.request("GET", "/metrics")[1]
+    assert "match_condition_evaluation_errors" not in metrics  # An error would look like a skip.
     assert "plain" not in [event["name"] for event in installation.replicas[0].events("decision")]
 
 
@@ -136,12 +138,14 @@ def test_audit_lists_what_would_be_denied(installation, cluster, tmp_path):
     assert (done.returncode, done.stderr) == (1, "")
     assert done.stdout.startswith(f"Deployment legacy/bad\n  {RULE}: container app:") and "\n1 of " in done.stdout
 
-    (tmp_path / "strict.yaml").write_text("{rules: {cpu-limit-set: error}, admission: {mode: audit}}")
+    (tmp_path / "strict.yaml").write_text(
+        "{rules: {cpu-limit-set: error}, admission: {mode: audit, exempt: {users: ['*']}}}"
+    )
     report = json.loads(
         run_command(*audit, "-n", "legacy", "--format=json", "--config", tmp_path / "strict.yaml").stdout
     )
     assert [(f["object"]["name"], f["rule"]) for f in report["findings"]] == [("bad", RULE), ("good", "cpu-limit-set")]
-    assert report["summary"] == {"objects": 3, "denied": 2, "complete": True}
+    assert report["summary"] == {"objects": 2, "denied": 2, "complete": True}
     assert run_command(*audit, "-n", "kube-public").returncode == 0
 
     partial = run_command("audit", "--kubeconfig", installation.kubeconfig)

@@ -70,7 +70,7 @@ def test_the_base_fails_open_and_suits_an_arbitrary_uid(tmp_path):
 def test_the_components(tmp_path):
     objects = build(tmp_path, components=OPTIONS)
     policies = {name: webhook["failurePolicy"] for name, webhook in webhooks(objects).items()}
-    assert policies == {"workloads": "Fail", "cluster": "Fail", "configmaps": "Ignore"}
+    assert policies == {"workloads": "Fail", "cluster": "Fail", "embedded": "Ignore"}
     assert {"--mode=warn", "--read-configmaps"} <= set(arguments(objects))
     assert readable(objects) == {(source.kind.group, source.plural) for source in (*SOURCES, CONFIG_MAPS)}
 
@@ -102,7 +102,7 @@ def test_the_registration_covers_every_kind_that_the_engine_knows(tmp_path):
     known = (WORKLOAD_KINDS.keys() - retired) | judged.BESIDE_WORKLOADS
     expected = {(group, plural(kind)) for group, kind in known} | {("", "pods/resize")}
     expected |= {(row.group, row.plural) for row in OPERATORS}
-    assert registered["workloads"] | registered["configmaps"] == expected
+    assert registered["workloads"] | registered["embedded"] == expected
 
 
 def test_the_dockerfile_steps_build_the_package_from_what_they_copy(tmp_path):

@@ -15,6 +15,7 @@ from headroom_webhook.app import State, create_app
 from headroom_webhook.cluster import unfilled_context
 from headroom_webhook.policy import load_policy
 from support.fuzzing_reviews import check_answer, mutated_reviews
+from support.programs import ROOT
 from support.reviews import RULE, SLIP, container, deployment, pod, review, with_metadata
 
 HAZARD = deployment(memory=SLIP)
@@ -205,11 +206,12 @@ def test_a_heap_may_improve_part_of_the_way_but_not_worsen(before, after, allowe
 
 def test_scaling_passes_even_when_it_brings_an_error():
     state = State()
-    state.policy = load_policy(b"rules: {pdb-blocks-eviction: error}", "config.yaml")
-    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "api"}}}
+    state.policy = load_policy(b"rules: {descheduler-disrupts-workload: error}", "config.yaml")
+    descheduler = yaml.safe_load((ROOT / "manifests/examples/hazardous/descheduler/cluster.yaml").read_text())
+    spec = {"maxUnavailable": 1, "selector": {"matchLabels": {"app": "api"}}}
     metadata = {"name": "api", "namespace": "shop"}
     budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec}
-    state.context.layers = ObjectsContext([Resource(budget)]).layers
+    state.context.layers = ObjectsContext([Resource(descheduler), Resource(budget)]).layers
     single = deployment()
     single["spec"]["replicas"] = 1
     client = create_app(state).test_client()

@@ -11,11 +11,8 @@ from headroom_webhook.cluster import unfilled_context
 from headroom_webhook.judged import is_judged, is_left_out
 from headroom_webhook.policy import Policy
 from headroom_webhook.response import describe
-from headroom_webhook.review import Request, User
-from headroom_webhook.verdict import CRASHED, DENIED, WOULD_DENY, judge
-
-# Who made an object is not recorded. Taking it for a machine spares those that have a controller, and no others.
-_MAKER = User("system:serviceaccount:")
+from headroom_webhook.review import Request
+from headroom_webhook.verdict import CRASHED, DENIED, WOULD_DENY, has_controller, judge
 
 
 class Audit:
@@ -72,7 +69,9 @@ class Audit:
         resource = Resource(data)
         if not self._namespace and is_left_out(resource):
             return
-        request = Request("audit", namespace=resource.namespace, user_info=_MAKER, object=data)
+        if has_controller(resource) and not self._policy.enforce_on_controllers:
+            return  # Its owner is judged instead.
+        request = Request("audit", namespace=resource.namespace, object=data)
         verdict = judge(request, self._policy, self._context)
         self.objects += verdict.decision != "exempt"
         if errors := [finding for finding, action in verdict.rulings if action in (DENIED, WOULD_DENY)]:

@@ -13,10 +13,18 @@ CLUSTER_SETTINGS = {
     kinds.PERFORMANCE_PROFILE.key,
     kinds.KUBE_DESCHEDULER.key,
     ("karpenter.k8s.aws", "EC2NodeClass"),
+    ("karpenter.azure.com", "AKSNodeClass"),
     ("policy.open-cluster-management.io", "Policy"),
     ("policy.open-cluster-management.io", "ConfigurationPolicy"),
 }
-BESIDE_WORKLOADS = {kinds.LIMIT_RANGE.key, kinds.POD_DISRUPTION_BUDGET.key, kinds.CONFIG_MAP.key}
+BESIDE_WORKLOADS = {
+    kinds.LIMIT_RANGE.key,
+    kinds.POD_DISRUPTION_BUDGET.key,
+    # These may hold kubelet or descheduler settings.
+    kinds.CONFIG_MAP.key,
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    ("argoproj.io", "Application"),
+}
 SYSTEM_NAMESPACES = ("kube-headroom", "kube-system", "kube-public", "kube-node-lease", "openshift")
 
 

@@ -36,7 +36,7 @@ class Policy:
     def exemption(self, namespace: str | None, user: User) -> str | None:
         if namespace and self._exempt_namespace(namespace):
             return "namespace"
-        if self._exempt_user(user.username):
+        if user.username and self._exempt_user(user.username):
             return "user"
         return "group" if any(map(self._exempt_group, user.groups or ())) else None
 

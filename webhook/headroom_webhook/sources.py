@@ -1,5 +1,6 @@
 """The kinds that the rules look up in a cluster, and how little of each object is worth keeping."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from headroom_webhook.api import Json
 
 # JVM options fit easily. Dashboards and CA bundles do not, and stay unknown rather than fill the memory.
 LARGEST_CONFIG_MAP = 16 * 1024
+_NAMES_A_POOL = re.compile(r"^node-role\.|(?:pool|nodegroup|/currentConfig)$")
 
 
 def _spec(data: Json) -> Json:
@@ -32,9 +34,17 @@ def _priority_class(data: Json) -> Json:
 
 
 def _node(data: Json) -> Json:
-    status = data.get("status", {})
-    sizes = {key: status.get(key) for key in ("capacity", "allocatable")}
-    return {"metadata": {"labels": data["metadata"].get("labels")}, "status": sizes}
+    """Its size, and what names its pool. A node can carry hundreds of other labels."""
+    metadata, status = data["metadata"], data.get("status", {})
+    naming = {
+        section: {key: value for key, value in metadata.get(section, {}).items() if _NAMES_A_POOL.search(key)}
+        for section in ("labels", "annotations")
+    }
+    sizes = {
+        section: {key: value for key, value in status.get(section, {}).items() if key in ("cpu", "memory", "pods")}
+        for section in ("capacity", "allocatable")
+    }
+    return {"metadata": naming, "status": sizes}
 
 
 def _config_map(data: Json) -> Json | None:

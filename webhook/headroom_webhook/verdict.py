@@ -70,6 +70,10 @@ def judge(request: Request, policy: Policy, context: ClusterContext) -> Verdict:
     return Verdict(resource, "audited" if mode == "audit" else "warned", tuple(rulings))
 
 
+def has_controller(resource: Resource) -> bool:
+    return any(owner["controller"].boolean for owner in resource.at("metadata", "ownerReferences").elements())
+
+
 def _resource(request: Request) -> Resource:
     resource = Resource(request.object or {})
     resource.namespace = resource.namespace or request.namespace or None
@@ -103,5 +107,4 @@ def _made_by_controller(request: Request, resource: Resource) -> bool:
     """Anyone can write an owner reference, so it counts only from a machine's account."""
     user = request.user_info.username
     is_machine = user.startswith("system:serviceaccount:") or user == "system:kube-controller-manager"
-    owners = resource.at("metadata", "ownerReferences").elements()
-    return is_machine and any(owner["controller"].boolean for owner in owners)
+    return is_machine and has_controller(resource)

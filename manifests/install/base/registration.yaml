@@ -52,7 +52,8 @@ webhooks:
       - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], <<: *writes}
       - {apiGroups: [k8ssandra.io], resources: [k8ssandraclusters], <<: *writes}
       - apiGroups: [platform.confluent.io]
-        resources: [kafkas, kraftcontrollers, zookeepers, connects, ksqldbs, schemaregistries, controlcenters, kafkarestproxies]
+        resources: [kafkas, kraftcontrollers, zookeepers, connects, ksqldbs,
+          schemaregistries, controlcenters, kafkarestproxies]
         <<: *writes
       - {apiGroups: [rocketmq.apache.org], resources: [brokers], <<: *writes}
 
@@ -71,10 +72,11 @@ webhooks:
       - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], <<: *writes}
       - {apiGroups: [operator.openshift.io], resources: [kubedeschedulers], <<: *writes}
       - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], <<: *writes}
+      - {apiGroups: [karpenter.azure.com], resources: [aksnodeclasses], <<: *writes}
       - {apiGroups: [policy.open-cluster-management.io], resources: [policies, configurationpolicies], <<: *writes}
 
-  # The API server sends only ConfigMaps that hold kubelet or descheduler settings. This entry never fails closed.
-  - name: configmaps.kube-headroom.internal
+  # The API server sends these only if they hold kubelet or descheduler settings. This entry never fails closed.
+  - name: embedded.kube-headroom.internal
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Ignore
@@ -88,5 +90,11 @@ webhooks:
         expression: >-
           has(object.data) && object.data.exists(key,
           object.data[key].contains('KubeletConfig') || object.data[key].contains('DeschedulerPolicy'))
+          || has(object.spec) && (
+          has(object.spec.values) && has(object.spec.values.deschedulerPolicy)
+          || has(object.spec.source) && has(object.spec.source.helm) && has(object.spec.source.helm.valuesObject)
+          && has(object.spec.source.helm.valuesObject.deschedulerPolicy))
     rules:
       - {apiGroups: [""], resources: [configmaps], <<: *writes}
+      - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], <<: *writes}
+      - {apiGroups: [argoproj.io], resources: [applications], <<: *writes}
