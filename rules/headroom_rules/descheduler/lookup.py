@@ -40,7 +40,9 @@ def _expanded(resource: Resource, release: Series | None) -> Descheduler | None:
         return _from_chart(values)
     if _written_by_operator(resource):
         return None
-    return policy.expand(resource.root, resource.api_version, partial=resource.fragment)
+    # A patch replaces a ConfigMap's text whole.
+    partial = resource.fragment and resource.parent is None
+    return policy.expand(resource.root, resource.api_version, partial=partial)
 
 
 def _written_by_operator(resource: Resource) -> bool:
@@ -64,6 +66,6 @@ def _from_chart(values: Field) -> Descheduler:
         parse_duration(values["deschedulingInterval"].text or "") if values["kind"].text == "Deployment" else None
     )
     return model._replace(
-        automatic="dry-run" not in options or options["dry-run"] == "false",
+        automatic="dry-run" not in options or options["dry-run"] in (False, "false"),
         interval=max(0, interval or 0) // SECOND or None,
     )

@@ -70,7 +70,7 @@ def _interval(model: Descheduler) -> Iterator[Finding]:
     field = model.root.at("spec", "deschedulingIntervalSeconds")
     advice = "set spec.deschedulingIntervalSeconds, for example to 3600"
     if _omits(model, field):
-        effect = consequence(model.operators, lambda operator: operator.no_interval)
+        effect = consequence(model.operators, lambda operator: operator.omission)
         yield about(field, "deschedulingIntervalSeconds is missing, and has no default", "no interval", advice, effect)
     elif field.integer is not None and field.integer <= 0:
         effect = consequence(model.operators, lambda operator: operator.zero_interval)
@@ -83,9 +83,7 @@ def _profiles(model: Descheduler) -> Iterator[Finding]:
     field = model.root.at("spec", "profiles")
     if field.value == [] or _omits(model, field):
         problem = "no profile is enabled, and the operator needs one"
-        effect = "The operator does not apply the object, so this does not switch off a running descheduler."
-        if not field.present:
-            effect = "The operator does not apply the object."
+        effect = sentence(Outcome.STALL) if field.present else consequence(model.operators, lambda each: each.omission)
         yield about(field, problem, "no profiles", "list a profile, such as AffinityAndTaints", effect)
     for entry in field.elements():
         profile = profiles.PROFILES.get(entry.text or "")

@@ -20,7 +20,7 @@ _REQUIRED = {
     plugins.RESTARTS: (("podRestartThreshold",),),
     plugins.NODE_AFFINITY: (("nodeAffinityType",),),
 }
-_SKIPPED = "The descheduler cannot build the profile, so none of its plugins runs."
+_SKIPPED = "The descheduler cannot build the profile: it skips all its plugins or, in the newest releases, exits."
 
 
 def policy_faults(scope: Scope, model: Descheduler) -> Iterator[Finding]:

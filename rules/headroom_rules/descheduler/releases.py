@@ -23,7 +23,7 @@ class Operator(NamedTuple):
     since: Series
     until: Series | None
     conflict: Outcome
-    no_interval: Outcome
+    omission: Outcome  # of the interval or the profiles
     zero_interval: Outcome
     wrong_name: Outcome
     protected: tuple[str, ...] = ("kube-system", "hypershift", "openshift")  # besides openshift-*
@@ -38,7 +38,7 @@ OPERATORS = (
         ALWAYS,
         (4, 16),
         conflict=Outcome.SKIP,
-        no_interval=Outcome.STALL,
+        omission=Outcome.STALL,
         zero_interval=Outcome.RESTART,
         wrong_name=Outcome.IGNORE,
         protected=("kube-system", "hypershift"),
@@ -50,7 +50,7 @@ OPERATORS = (
         (4, 17),
         (4, 18),
         conflict=Outcome.STOP,
-        no_interval=Outcome.STALL,
+        omission=Outcome.STALL,
         zero_interval=Outcome.RESTART,
         wrong_name=Outcome.IGNORE,
         kubevirt_defaults=False,
@@ -60,7 +60,7 @@ OPERATORS = (
         (4, 19),
         (4, 19),
         conflict=Outcome.STOP,
-        no_interval=Outcome.STALL,
+        omission=Outcome.STALL,
         zero_interval=Outcome.STALL,
         wrong_name=Outcome.IGNORE,
     ),
@@ -69,7 +69,7 @@ OPERATORS = (
         (4, 20),
         None,
         conflict=Outcome.DENY,
-        no_interval=Outcome.STOP,
+        omission=Outcome.STOP,
         zero_interval=Outcome.DENY,
         wrong_name=Outcome.DENY,
         kubevirt_heeds_no_eviction=True,

@@ -85,7 +85,7 @@ def _unknown_keys(block: Field, known: list[str]) -> Iterator[Finding]:
 
 
 def _wrong_value(field: Field, keyword: str, wanted: Any) -> Finding:
-    name = short_name(field)
+    name = "pluginConfig" if short_name(field) == "name" else short_name(field)
     if keyword == "type":
         problem = f"{format_path(field.path)} must be {_TYPES[wanted]}, but is {type_name(field.value)}"
         return about(field, problem, f"not {_TYPES[wanted]}", f"write {_TYPES[wanted]}")

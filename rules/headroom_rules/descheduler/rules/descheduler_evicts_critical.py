@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from headroom_rules.descheduler import plugins
 from headroom_rules.descheduler.inspection import CheckedDescheduler
+from headroom_rules.descheduler.model import Form
 from headroom_rules.descheduler.modes import by_mode
 from headroom_rules.descheduler.violations import setting_name
 from headroom_rules.findings import Finding, Location, Severity
@@ -11,7 +12,7 @@ from headroom_rules.wording import listed
 _HAZARDS = {
     plugins.CRITICAL: (
         "pods of system-critical priority",
-        "Cluster DNS and networking can be evicted like any other pod, and a priority threshold no longer applies.",
+        "Pods such as cluster DNS lose their protection, and a priority threshold no longer applies.",
     ),
     plugins.DAEMON_SETS: (
         "the pods of DaemonSets",
@@ -30,7 +31,7 @@ def check(view: CheckedDescheduler) -> Iterator[Finding]:
                 effect,
                 f"remove {setting.text or setting.path[-1]}",
                 facts={"protection": protection, "plugins": names},
-                key=protection,
+                key=f"{evicting[0].profile}/{protection}" if view.model.form is Form.PROFILES else protection,
             )
 
 

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from headroom_rules.descheduler import EVICT_ANNOTATION, plugins
 from headroom_rules.descheduler.examples import kube_descheduler
 from headroom_rules.descheduler.inspection import CheckedDescheduler
+from headroom_rules.descheduler.model import Form
 from headroom_rules.descheduler.modes import by_mode
 from headroom_rules.descheduler.violations import setting_name
 from headroom_rules.findings import Finding, Location, Severity
@@ -34,7 +35,7 @@ def check(view: CheckedDescheduler) -> Iterator[Finding]:
                 f"remove {written}, and annotate the pods that may move with {EVICT_ANNOTATION}",
                 related=(Location(evicting[0].field, "evicts pods"),),
                 facts={"protection": protection, "plugins": names},
-                key=protection,
+                key=f"{evicting[0].profile}/{protection}" if view.model.form is Form.PROFILES else protection,
             )
 
 
