@@ -26,21 +26,33 @@ class Reading(NamedTuple):
 class FaultyQuantity(View):
     """A refused or slipped quantity. Any family may yield one, and the quantity rules report it."""
 
-    __slots__ = ("field", "reader", "reading")
+    __slots__ = ("field", "reader", "reading", "side_effect")
     family = "pod"
 
-    def __init__(self, owner: View | Scope, field: Field, reading: Reading, reader: str = "the API server") -> None:
+    def __init__(
+        self,
+        owner: View | Scope,
+        field: Field,
+        reading: Reading,
+        reader: str = "the API server",
+        side_effect: str | None = None,
+    ) -> None:
         super().__init__(owner)
         self.field = field
         self.reading = reading
         self.reader = reader
+        self.side_effect = side_effect  # of mending it
 
     def finding(self, verdict: str, effect: str) -> Finding:
         field, meant = self.field, self.reading.meant
         name = ".".join(step for step in field.path[-2:] if isinstance(step, str))
         fix: Fix | NoFix | None = None
         if meant:
-            fix = Fix((SetValue(field, meant[0]),)) if len(meant) == 1 else NoFix(f"it may mean {listed(meant, 'or')}")
+            fix = (
+                Fix((SetValue(field, meant[0]),), self.side_effect)
+                if len(meant) == 1
+                else NoFix(f"it may mean {listed(meant, 'or')}")
+            )
         return Finding(
             f"{name} {quoted(field.value)} {verdict}",
             Location(field, self.reading.refused or self.reading.slip or ""),
