@@ -1,12 +1,11 @@
 """Follows a container's command, through shells and wrappers, to the programs that may be JVMs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from headroom_rules.jvm.images.table import Family
+from headroom_rules.jvm.launch import Launch
 from headroom_rules.jvm.text import Budget, Environment, Text, gap
 
 _SHELLS = frozenset(("sh", "bash", "ash", "dash", "ksh", "zsh"))
@@ -105,17 +104,6 @@ _UTILITIES = frozenset(
     ]
 )
 _DEEPEST = 8
-
-
-class Launch(NamedTuple):
-    """One program that may be a JVM. With neither `is_java` nor `family`, it is a script that we do not know."""
-
-    words: Sequence[Text]  # after `java`, or else the whole command
-    environment: Environment
-    is_java: bool = False
-    family: Family | None = None
-    wrapped: bool = False  # an unknown program starts it, and may pass on other variables
-    certain: bool = True
 
 
 def program_of(word: Text) -> str:

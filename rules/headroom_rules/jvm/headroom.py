@@ -1,24 +1,18 @@
 """How much memory a heap needs round it, and the edits that give a container that much."""
 
-from __future__ import annotations
-
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from headroom_rules import kinds
 from headroom_rules.amounts import read_amount
 from headroom_rules.findings import Fix, NoFix, SetValue
 from headroom_rules.jvm.hotspot.ergonomics import overhead_floor
+from headroom_rules.jvm.model import Jvm
 from headroom_rules.jvm.text import LIMIT, REQUEST
 from headroom_rules.pod.resources import Origin
 from headroom_rules.pod.volumes import writable_memory_volumes
 from headroom_rules.quantity import MIB, format_bytes, memory_quantity, parse_quantity, round_up
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from headroom_rules.jvm.model import Jvm
 
 RULE_ID = "heap-headroom-low"
 PERCENT, MINIMUM = 25, "64Mi"
@@ -36,7 +30,7 @@ class Headroom(NamedTuple):
     minimum: int
 
     @staticmethod
-    def from_options(options: Mapping[str, Any]) -> Headroom:
+    def from_options(options: Mapping[str, Any]) -> "Headroom":
         return Headroom(options["percent"], _bytes(options["minimum"]))
 
     def above(self, heap: int) -> int:
@@ -96,11 +90,11 @@ def fixed_heap_advice(jvm: Jvm) -> str:
 def need_of(jvm: Jvm) -> Need:
     heap = jvm.asked or 0
     headroom = Headroom.from_options(jvm.scope.options(RULE_ID))
-    volumes = writable_memory_volumes(jvm.container)
-    beyond = [(f"volume {volume.name}", volume.size_limit) for volume in volumes if volume.size_limit]
     budget = jvm.options.budget
-    if not budget:
-        beyond = jvm.off_heap + beyond
+    beyond = [] if budget else jvm.off_heap
+    for volume in writable_memory_volumes(jvm.container):
+        if volume.size_limit:
+            beyond.append((f"volume {volume.name}", volume.size_limit))
     total = budget or heap + headroom.above(heap)
     for _, size in beyond:
         total += size

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from headroom_rules.findings import FileLine
-from headroom_rules.jvm.commands import Launch
 from headroom_rules.jvm.declared import ANNOTATION, annotated_heaps, parse_heap
 from headroom_rules.jvm.hotspot.ergonomics import choose_collector, choose_heap, overhead_floor, round_heap
 from headroom_rules.jvm.hotspot.settings import Fault, Settings, quote
+from headroom_rules.jvm.launch import Launch
 from headroom_rules.jvm.options import Options, options_of
 from headroom_rules.jvm.startup import Startup
 from headroom_rules.jvm.text import GAP, LIMIT, NODE, Origin, Text, written
@@ -46,22 +46,23 @@ class Jvm(View):
         self.options = options
         self.settings = settings = options.settings
         self.blind = _blindness(settings)  # why it may not see the limit
-        sees_limit = settings.jdk.sees_cgroup_v1 or settings.value("UseCGroupMemoryLimitForHeap")
-        memory = container.memory.limit.value if sees_limit and settings.value("UseContainerSupport") != 0 else None
+        sees_limit = not self.blind or _sees_cgroup_v1(settings)
+        memory = container.memory.limit.value if sees_limit else None
         cpu = container.cpu.limit.value
         self.collector = choose_collector(settings, memory, cpu and ceil_div(cpu, 1000))
         self.asked, self.word, self.share = choose_heap(settings, memory)  # the size before the JVM rounds it
         self.heap = None if self.asked is None else round_heap(self.asked, settings, self.collector)
         self.unknown: Origin | None = None  # why the heap cannot be worked out
         origins = self.word.origins if self.word else []
-        self.assumed = not origins or any(origin.assumed for origin in origins)
-        # What the heap is derived from: LIMIT, REQUEST, NODE, or nothing.
-        self.follows = LIMIT if self.share else next((origin.resource for origin in origins if origin.resource), "")
+        self.assumed = not origins
+        self.follows = LIMIT if self.share else ""  # what the heap is derived from: LIMIT, REQUEST, NODE or nothing
+        for origin in origins:
+            self.assumed |= origin.assumed
+            self.follows = self.follows or origin.resource
         if self.follows == LIMIT and (container.memory.limit.absent or (self.share and not sees_limit)):
             self.follows = NODE
-        if self.share and settings.value("UseContainerSupport") == 0:
-            self.follows = NODE
-        self._find_doubt()
+        if self.assumed or self.heap is None:
+            self._find_doubt()
 
     def _find_doubt(self) -> None:
         settings, limit = self.settings, self.container.memory.limit
@@ -115,7 +116,7 @@ class Jvm(View):
         direct = self.settings.flags.get("MaxDirectMemorySize")
         counts = direct and direct.value and (self.assumed or not direct.word.origin.assumed)
         caps = [("direct memory", int(direct.value or 0))] if direct and counts else []
-        return caps + [cache for cache in self.options.caches if cache[1]]
+        return [*caps, *self.options.caches]
 
 
 def describe(word: Text) -> str:
@@ -126,12 +127,17 @@ def describe(word: Text) -> str:
     return f"{flag} {'at' if isinstance(origin.place, FileLine) else 'in'} {origin.label}"
 
 
+def _sees_cgroup_v1(settings: Settings) -> bool:
+    able = settings.jdk.sees_cgroup_v1 or bool(settings.value("UseCGroupMemoryLimitForHeap"))
+    return able and settings.value("UseContainerSupport") != 0
+
+
 def _blindness(settings: Settings) -> str:
     if settings.value("UseContainerSupport") == 0:
         return "-XX:-UseContainerSupport hides the limit from the JVM"
     if settings.jdk.sees_cgroup_v2:
         return ""
-    if settings.jdk.sees_cgroup_v1 or settings.value("UseCGroupMemoryLimitForHeap"):
+    if _sees_cgroup_v1(settings):
         return f"{settings.jdk} cannot see the limit on a node with cgroup v2"
     return f"{settings.jdk} cannot see the limit"
 

@@ -1,20 +1,21 @@
 """The options that one launch gives to its JVM, and the sizing flags that never reach it."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
-from headroom_rules.jvm.commands import Launch
 from headroom_rules.jvm.hotspot.flags import parse_loose_size
 from headroom_rules.jvm.hotspot.launcher import JVM_VARIABLES, read_options
 from headroom_rules.jvm.hotspot.settings import Fault, Settings, is_sizing, quote
 from headroom_rules.jvm.images.guesses import COMMON_VARIABLES, OPTIONS, guessed_options, shapes_of, vm_options
 from headroom_rules.jvm.images.table import Family
+from headroom_rules.jvm.launch import Launch
 from headroom_rules.jvm.startup import Startup
 from headroom_rules.jvm.text import GAP, Origin, Text, gap, join, mask_placeholders, written
 from headroom_rules.objects import Field, format_path
 from headroom_rules.pod.model import Container, DeclaredOption, Role
+
+_JVM_VARIABLES = frozenset(JVM_VARIABLES)
+_SIGNS_OF_JAVA = _JVM_VARIABLES.union(COMMON_VARIABLES)
 
 
 class Options(NamedTuple):
@@ -37,11 +38,10 @@ def options_of(startup: Startup, launch: Launch) -> Options:
     if launch.environment.hidden:
         settings.gaps.append(launch.environment.hidden.origin)
     maximum = settings.flags.get("MaxHeapSize")
-    for name in ("MaxRAMPercentage", "MaxRAMFraction"):
-        share = settings.flags.get(name)
-        if share and maximum and maximum.value and not share.word.origin.assumed:
-            problem = f"{quote(maximum.word)} in {maximum.word.origin.label} beats any percentage"
-            settings.ignored.append(Fault(share.word, problem, "keep one of the two", other=maximum.word))
+    share = settings.flags.get("MaxRAMPercentage") or settings.flags.get("MaxRAMFraction")
+    if share and maximum and maximum.value and not share.word.origin.assumed:
+        problem = f"{quote(maximum.word)} in {maximum.word.origin.label} beats any percentage"
+        settings.ignored.append(Fault(share.word, problem, "keep one of the two", other=maximum.word))
     return options
 
 
@@ -103,17 +103,19 @@ def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
     _note_unread(container, launch._replace(words=words), names, settings, f"the {family.name} image does not use {{}}")
     caches = [(name, parse_loose_size(variables[name].value) or 0) for name in family.off_heap if name in variables]
     budget = (sized.budget, sized.budget_text) if sized else (None, None)
-    return Options(settings, True, True, *budget, tuple(caches[:1]))
+    return Options(settings, True, True, *budget, tuple(cache for cache in caches[:1] if cache[1]))
 
 
 def _of_unknown_script(startup: Startup, launch: Launch) -> Options:
     container, variables = startup.container, launch.environment.values
-    command = " ".join([container.image or "", *[word.value for word in launch.words]])
-    words = guessed_options(variables, launch.words, command)
+    words = []
+    if launch.words or not _JVM_VARIABLES.issuperset(variables):
+        command = " ".join([container.image or "", *[word.value for word in launch.words]])
+        words = guessed_options(variables, launch.words, command)
     is_jvm = bool(
         (startup.image.runs_jvm and container.role is not Role.INIT)
         or container.declared_options
-        or not variables.keys().isdisjoint((*JVM_VARIABLES, *COMMON_VARIABLES))
+        or not _SIGNS_OF_JAVA.isdisjoint(variables)
         or any(word.value[0] != GAP or re.search("JAVA|JVM|HEAP_OPTS", word.origin.label) for word in words)
         or any(re.search(r"-jar |\.jar$|\bjava -", word.value) for word in launch.words)
     )

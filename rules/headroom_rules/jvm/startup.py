@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from headroom_rules.config.images import image_facts
 from headroom_rules.context import Dockerfile
 from headroom_rules.findings import FileLine
-from headroom_rules.jvm.commands import Follower, Launch, names_a_program
 from headroom_rules.jvm.images.guesses import bears_on_heap
 from headroom_rules.jvm.images.identify import UNKNOWN_IMAGE, Image, as_base, identify, with_facts, with_family
+from headroom_rules.jvm.launch import Launch
 from headroom_rules.jvm.text import Budget, Origin, Text, gap, written
 from headroom_rules.jvm.variables import read_variables, read_words
 from headroom_rules.pod.model import Container
@@ -47,7 +47,7 @@ class Startup:
             origin = Origin(dockerfile.file.name, FileLine(dockerfile.file, 1))
             self._unread = gap(origin, f"{dockerfile.file.name} cannot be followed")
             image = image._replace(runs_jvm=True)
-        return self._configured(image, name)
+        return self._configured(image, name) if scope.config.data else image
 
     def _configured(self, image: Image, name: str) -> Image:
         facts = image_facts(self.container.scope.config, name)
@@ -100,22 +100,22 @@ class Startup:
             environment.values = stage.variables | environment.values
             if not command:
                 command, arguments = stage.entrypoint or [], arguments or stage.command or []
-        follower = Follower(rows, budget, self.read_file)
-        if command:
-            return follower.launches([*command, *arguments], environment)
-        if rows and rows[0].name == "jib":
+        if rows and rows[0].name == "jib" and not command:
             # Its entrypoint ends with the jar or the main class, so every argument goes to the application.
-            main = written("Main", Origin("the entrypoint"))
-            return [Launch([main, *arguments], environment, is_java=True)]
-        is_command = rows and not rows[0].subcommands and arguments and not arguments[0].value.startswith("-")
-        if is_command or (arguments and names_a_program(arguments[0])):
-            found = follower.launches(arguments, environment)
-            return found if rows else [launch._replace(wrapped=True) for launch in found]
+            return [Launch([written("Main", Origin("the entrypoint")), *arguments], environment, is_java=True)]
+        if command or arguments:
+            from headroom_rules.jvm.commands import Follower, names_a_program
+
+            follower = Follower(rows, budget, self.read_file)
+            if command:
+                return follower.launches([*command, *arguments], environment)
+            replaces_script = rows and not rows[0].subcommands and not arguments[0].value.startswith("-")
+            if replaces_script or names_a_program(arguments[0]):
+                found = follower.launches(arguments, environment)
+                return found if rows else [launch._replace(wrapped=True) for launch in found]
         if rows and rows[0].programs:
             return [Launch(arguments, environment, family=rows[0])]
-        if rows and self.image.runs_jvm and not arguments:
-            return [Launch([], environment, is_java=True)]
-        return [Launch(arguments, environment)]
+        return [Launch(arguments, environment, is_java=bool(rows and self.image.runs_jvm and not arguments))]
 
 
 def _strings(values: list[object]) -> list[str]:

@@ -1,7 +1,5 @@
 """Text that remembers where each part of it was written, and which parts cannot be known."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -49,7 +47,7 @@ class Text:
     def origin_at(self, offset: int) -> Origin:
         return self.spans[bisect_right(self.spans, offset, key=_start) - 1][1]
 
-    def cut(self, start: int, end: int | None = None) -> Text:
+    def cut(self, start: int, end: int | None = None) -> "Text":
         value, spans = self.value[start:end], self.spans
         if len(spans) > 1:
             first = bisect_right(spans, start, key=_start)
@@ -134,7 +132,7 @@ class Environment:
         self.hidden = hidden  # a gap, when something unreadable (a Secret, a sourced file) may set any name
         self.complete = complete  # the image's own ENV is known too
 
-    def with_values(self, values: dict[str, Text]) -> Environment:
+    def with_values(self, values: dict[str, Text]) -> "Environment":
         return Environment(values, self.hidden, self.complete)
 
     def unset(self, name: str, origin: Origin) -> Text:

@@ -27,9 +27,9 @@ def scalar(field: Field, label: str) -> Text:
 
 
 def config_map_data(container: Container, name: Field) -> Field | None:
-    scope = container.scope
-    found = scope.context.get(kinds.CONFIG_MAP, scope.resource.namespace, name.text) if name.text else None
-    return found.at("data") if found else None
+    scope, text = container.scope, name.text
+    found = scope.context.get(kinds.CONFIG_MAP, scope.resource.namespace, text) if text else None
+    return Field(found.data.get("data"), found, ("data",)) if found else None
 
 
 def missing_config_map(name: Field, label: str) -> Text:
@@ -45,7 +45,7 @@ def read_variables(container: Container, budget: Budget, wanted: Callable[[str],
         if isinstance(entry, dict) and isinstance(value := entry.get("value"), str) and "$(" in value:
             wanted = None
     for source in container.field["envFrom"].elements():
-        name = source.at("configMapRef", "name")
+        name = source["configMapRef"]["name"]
         data = config_map_data(container, name)
         if data is not None:
             prefix = str(source.mapping.get("prefix") or "")

@@ -1,7 +1,5 @@
 """The heap and the collector that the JVM chooses, given its settings and what it sees of the machine."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from headroom_rules.jvm.hotspot.flags import COLLECTORS, FRACTIONS, PERCENTAGES

@@ -1,7 +1,5 @@
 """The flags that we understand, and which JDK releases refuse what."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """JDK versions, and how an image's name gives one away."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -45,6 +43,8 @@ class Jdk(NamedTuple):
 
     @property
     def sees_cgroup_v2(self) -> bool:
+        if self.release is None:
+            return True
         if self.release == 8:
             return self.openj9 or not self.is_before(8, 372)
         return self.openj9 or not (self.is_before(11, 16) or self.release in (12, 13, 14))

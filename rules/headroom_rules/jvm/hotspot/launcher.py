@@ -83,7 +83,6 @@ def read_options(
     # JDK 8 looks for this switch only on the command line.
     switches = middle if jdk.release == 8 else first + middle + last
     settings.lenient = IGNORE_UNRECOGNISED in [word.value for word in switches]
-    settings.soft = [word for word in first + last if word.value.startswith(("-XX:InitialHeap", "-XX:MinHeap"))]
     for words in (first, middle, last):
         for word in words:
             if words is middle or _suits_jvm_variable(word, settings):
@@ -124,6 +123,8 @@ def _suits_jvm_variable(word: Text, settings: Settings) -> bool:
     """The JVM reads these variables itself, so it knows none of the launcher's options."""
     text = word.value
     if text.startswith(("-X", "-D")) or GAP in text:
+        if text.startswith(("-XX:InitialHeap", "-XX:MinHeap")):
+            settings.soft.append(word)
         return True
     if is_placeholder(text):
         settings.gaps.append(word.first_gap())

@@ -1,7 +1,5 @@
 """Reads options in order of precedence into the values that the JVM ends up with, and its reasons not to start."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -199,6 +197,8 @@ class Settings:
                 problem = f"the heap would start larger than {quote(found[high].word)} allows"
                 self.refusals.append(Fault(found[low].word, problem, "set both to one size", other=found[high].word))
                 break
+        if len(found.keys() & flags.COLLECTORS.keys()) < 2:
+            return
         chosen = {
             flags.COLLECTORS[name]: flag for name, flag in found.items() if name in flags.COLLECTORS and flag.value
         }

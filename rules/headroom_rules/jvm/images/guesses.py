@@ -63,6 +63,7 @@ def shapes_of(name: str) -> tuple[str, ...]:
     return shapes
 
 
+@lru_cache(maxsize=4096)
 def bears_on_heap(name: str) -> bool:
     return name in JVM_VARIABLES or bool(shapes_of(name))
 

@@ -1,7 +1,5 @@
 """From an image's name to what the table and the configuration say about it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from functools import lru_cache

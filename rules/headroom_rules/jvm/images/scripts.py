@@ -1,7 +1,5 @@
 """The options that a known image's start script gives to its JVM."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple

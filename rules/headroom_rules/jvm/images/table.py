@@ -1,7 +1,5 @@
 """The image families. Adding one is adding a row."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -1,7 +1,5 @@
 """What a Dockerfile's final stage leaves in the image: its base, variables, ENTRYPOINT and CMD."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Follows a shell script far enough to list the commands that it runs, each with its words and variables."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

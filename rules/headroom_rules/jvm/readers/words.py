@@ -1,7 +1,5 @@
 """Quotes and `$` expansion in one word, which shell scripts and Dockerfiles share."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -12,13 +12,13 @@ from headroom_rules.rule import Option, Rule
 
 def check(jvm: Jvm) -> Iterator[Finding]:
     request = jvm.container.memory.request
-    if request.value is None or not (jvm.heap or jvm.options.budget) or exceeds_request(jvm) or exceeds_limit(jvm):
+    if request.value is None or not (jvm.heap or jvm.options.budget):
+        return
+    need = need_of(jvm)
+    if request.value >= need.total or exceeds_request(jvm) or exceeds_limit(jvm):
         return
     # Spark and Flink add an allowance of their own, and an operator's defaults were chosen together.
     if request.origin is Origin.OPERATOR and (request.field.present or jvm.assumed):
-        return
-    need = need_of(jvm)
-    if request.value >= need.total:
         return
     stated_size = jvm.options.budget_text
     heap = f"the heap of {format_bytes(jvm.heap)} ({jvm.source})" if jvm.heap else "the JVM"

@@ -1,0 +1,18 @@
+"""One program that a container starts and that may be a JVM."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from headroom_rules.jvm.images.table import Family
+from headroom_rules.jvm.text import Environment, Text
+
+
+class Launch(NamedTuple):
+    """With neither `is_java` nor `family`, it is a script that we do not know."""
+
+    words: Sequence[Text]  # after `java`, or else the whole command
+    environment: Environment
+    is_java: bool = False
+    family: Family | None = None
+    wrapped: bool = False  # an unknown program starts it, and may pass on other variables
+    certain: bool = True
