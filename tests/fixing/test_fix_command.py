@@ -217,3 +217,23 @@ def test_options_that_make_no_sense_together(tmp_path, options):
     done = run(tmp_path, "lint", *options)
     assert (done.returncode, done.stdout) == (2, "")
     assert "needs --" in done.stderr
+
+
+def test_the_diff_masks_a_changed_line_that_holds_a_password(tmp_path):
+    write(tmp_path, {"a.yaml": pod(CLEAN, heap="-Dtrust=hunter2 -Xmx512Mi")})
+    done = run(tmp_path, "lint", "--diff")
+    assert "-        ... -Xmx512Mi ...  (masked" in done.stdout and "+        ... -Xmx512m ...  (masked" in done.stdout
+    assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_limit_is_not_removed_from_a_patch(tmp_path):
+    report = fix(tmp_path, "--unsafe-fixes", kustomization="patches: [{path: patch.yaml}]", patch=pod(CPU_LIMITED))
+    assert "this is a patch" in reasons(report)
+    assert (tmp_path / "patch.yaml").read_text() == pod(CPU_LIMITED)
+
+
+def test_an_object_that_cannot_be_edited_costs_only_itself(tmp_path):
+    awkward = pod("? limits\n: cpu: 500m\n  memory: 1Gi", "awkward")
+    report = fix(tmp_path, "--unsafe-fixes", a=f"{pod(SLIP)}---\n{awkward}---\n{pod(SLIP)}")
+    assert "cannot be edited safely" in reasons(report)
+    assert (tmp_path / "a.yaml").read_text() == f"{MENDED}---\n{awkward}---\n{MENDED}"

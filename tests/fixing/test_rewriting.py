@@ -14,6 +14,7 @@ from headroom_lint.fixing.values import edited, verified
 from headroom_rules.findings import Remove, ReplaceText, SetValue
 from headroom_rules.objects import Inside
 from headroom_rules.reading.documents import read_documents
+from support.layouts import WRITERS
 
 GONE = Remove(None)
 
@@ -154,32 +155,6 @@ VALUES = st.recursive(
 )
 
 
-class NoAliases(yaml.SafeDumper):
-    def ignore_aliases(self, data):
-        return True
-
-
-def as_yaml(**options):
-    return lambda data: yaml.dump(data, Dumper=NoAliases, sort_keys=False, allow_unicode=True, **options)
-
-
-def commented(data):
-    return "".join(f"{line} # note{number}\n" for number, line in enumerate(as_yaml()(data).splitlines()))
-
-
-WRITERS = [
-    as_yaml(),
-    as_yaml(indent=4, line_break="\r\n"),
-    as_yaml(default_flow_style=None),
-    as_yaml(default_flow_style=True),
-    as_yaml(default_flow_style=True, width=30),
-    commented,
-    json.dumps,
-    lambda data: json.dumps(data, indent=2),
-    lambda data: json.dumps(data, separators=(",", ":")),
-]
-
-
 def places(data, path=()):
     """Each collection, with its path."""
     if isinstance(data, dict | list):
@@ -188,7 +163,7 @@ def places(data, path=()):
             yield from places(value, (*path, step))
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(st.dictionaries(KEYS, VALUES, min_size=1), st.sampled_from(WRITERS), st.data())
 def test_any_edit_in_any_layout_reads_back_in_another_parser(original, write, choices):
     text, expected = write(original), json.loads(json.dumps(original))

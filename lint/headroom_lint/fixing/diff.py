@@ -20,6 +20,11 @@ _HARMLESS = re.compile(
     r"""|["']?[\w./-]+["']?:(?![^\s{\[]))*"""
     r"(?:#(?!.*(?i:[=:]|pass|secret|token|key)).*\n?)?"
 )
+_CREDENTIAL = re.compile(
+    r"(?<![\w-])-D[\w.-]+=|://[^\s/:]+:[^\s/]+@|\bSecret\b"
+    r"""|(?i:(?:pass|pwd|secret|token|credential|key)[\w.-]{0,40}(?:=|["']?, *["']?value))"""
+)
+_WORD = re.compile(r"""[^\s,;"'{}\[\]\\]+""")
 
 
 def unified_diff(drafts: Iterable[Draft], *, for_terminal: bool) -> bytes:
@@ -42,9 +47,22 @@ def _file_diff(draft: Draft) -> Iterator[str]:
     for hunk in matcher.get_grouped_opcodes(context):
         yield f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@\n"
         for operation, start, end, new_start, new_end in hunk:
-            yield from _marked(" " if operation == "equal" else "-", old[start:end])
-            if operation != "equal":
-                yield from _marked("+", new[new_start:new_end])
+            before, after = old[start:end], new[new_start:new_end]
+            if operation == "equal":
+                yield from _marked(" ", before)
+            else:
+                yield from _marked("-", [_masked(line, after) for line in before])
+                yield from _marked("+", [_masked(line, before) for line in after])
+
+
+def _masked(line: str, counterpart: list[str]) -> str:
+    """Of a changed line that seems to hold a password, only the words that change."""
+    if not _CREDENTIAL.search(line):
+        return line
+    unchanged = {word for other in counterpart for word in _WORD.findall(other)}
+    words = (word for word in _WORD.findall(line) if word not in unchanged and not _CREDENTIAL.search(word))
+    indent = line[: len(line) - len(line.lstrip())]
+    return f"{indent}... {' ... '.join(words)} ...  (masked: the line may hold a password)\n"
 
 
 def _safe_context(lines: list[str], start: int, end: int) -> int:

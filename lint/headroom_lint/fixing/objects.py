@@ -14,7 +14,6 @@ from headroom_rules.objects import Path, Resource, is_placeholder
 
 Identity = tuple[str, str, str]
 
-NEEDS_UNSAFE = "it needs --unsafe-fixes"
 _MOST_FOLLOW_UPS = 8
 _MOST_FIXES = 1000  # for one object; only rules that undo each other could come near
 
@@ -101,7 +100,7 @@ class Mender:
         original = value_at(document.value, prefix)
         splices = splices_for(self._text, document, source.text.tree(document), prefix, original, written)
         if fix.side_effect and not self._unsafe:
-            raise Unfixable(f"{NEEDS_UNSAFE}: {fix.side_effect}")
+            raise Unfixable(f"it needs --unsafe-fixes: {fix.side_effect}")
         mended = Resource(data, source=source, fragment=resource.fragment, repeats=resource.repeats)
         return State(mended, written, self._judge(mended), (*state.fixed, finding), tuple(splices))
 
@@ -117,6 +116,8 @@ def _located(edits: Iterable[Edit], resource: Resource) -> list[tuple[Path, Edit
         owner, path = edit.field.outermost()
         if owner is not resource:
             raise Unfixable(f"the value to change is in another object, {owner}")
+        if isinstance(edit, Remove) and edit.field.resource.fragment:
+            raise Unfixable("this is a patch, so removing the value would bring the base's into force")
         located.append((path, edit))
 
     def order(pair: tuple[Path, Edit]) -> tuple[int, ...]:

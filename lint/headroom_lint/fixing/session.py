@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from headroom_lint.files.decoding import Decoded, Unreadable, read_file
@@ -16,6 +17,7 @@ from headroom_lint.fixing.splices import terminated
 from headroom_lint.fixing.values import edited, verified
 from headroom_lint.jobs import FileJob, Loaded
 from headroom_lint.progress import with_progress
+from headroom_lint.spots import SourceText
 from headroom_lint.workspace import Workspace
 from headroom_rules.config import Config
 from headroom_rules.engine import Engine
@@ -40,7 +42,7 @@ class _Change(NamedTuple):
 
 
 class _Survey(NamedTuple):
-    errors: Counter[tuple[str, int, Identity]]  # by file name and the object's position
+    errors: Counter[tuple[FileJob, int, Identity]]  # by file and the object's position
     changes: list[_Change]
     left: list[Note]
 
@@ -68,20 +70,17 @@ class Session:
         self._unsafe = unsafe
         self._unselected = Engine(Config(config.data, (), config.ignore | config.select)) if config.select else None
         self._vetoes: dict[tuple[str, int], str] = {}
+        self._redrafts: dict[tuple[object, ...], Draft] = {}  # this round's
         self.drafts: dict[str, Draft] = {}  # by real path
         self.fixed: list[Note] = []
         self.left: list[Note] = []
 
     def draft(self) -> None:
-        survey = self._survey(self.drafts)
+        survey = self._survey(self.drafts, self._jobs)
         for _ in range(_MOST_ROUNDS):
             if not survey.changes:
                 break
-            kept, drafts, after = self._sift([], survey.changes, survey)
-            self.drafts = drafts
-            for change in kept:
-                self.fixed += (fixed_note(change.name, change.state.resource, each) for each in change.state.fixed)
-            survey = after if after and len(kept) == len(survey.changes) else self._survey(drafts)
+            survey = self._round(survey)
         self.left = survey.left
 
     def write(self) -> list[str]:
@@ -100,62 +99,72 @@ class Session:
         self.fixed = [note for note in self.fixed if note.file not in failures]
         return [f"{name} was not fixed: {cause}" for name, cause in failures.items()]
 
+    def _round(self, before: _Survey) -> _Survey:
+        """Adds to the drafts the changes that read back as intended and cause no error in any other object."""
+        changes = [kept for own in _by_file(before.changes) for kept in self._sift(own, self._redraft)]
+        while True:
+            drafts = self._with_changes(changes)
+            after = self._survey(drafts, self._jobs)
+            harmed = {job: None for job, _, _ in after.errors - before.errors}
+            if not harmed or not changes:
+                break
+            changes = self._sift(changes, partial(self._refuse_errors, before, list(harmed)))
+        self.drafts = drafts
+        self._redrafts.clear()
+        for change in changes:
+            self.fixed += (fixed_note(change.name, change.state.resource, each) for each in change.state.fixed)
+        return after
+
     def _sift(
-        self, kept: list[_Change], candidates: list[_Change], before: _Survey
-    ) -> tuple[list[_Change], dict[str, Draft], _Survey | None]:
-        """Adds the candidates that read back as intended and cause no error elsewhere; halving finds the others."""
+        self, candidates: list[_Change], test: Callable[[list[_Change]], object], kept: Sequence[_Change] = ()
+    ) -> list[_Change]:
+        """Finds by halving the changes for which `test` raises, vetoes them, and returns the others."""
         try:
-            drafts = self._with_changes(kept + candidates)
-            after = self._survey(drafts)
-            if added := after.errors - before.errors:
-                name, _, (rule, _, _) = next(iter(added))
-                raise Unfixable(f"fixing this object would lead to the error {rule} in {name}")
-            return kept + candidates, drafts, after
+            test([*kept, *candidates])
+            return [*kept, *candidates]
         except Unfixable as reason:
             if len(candidates) == 1:
                 self._vetoes[candidates[0].file, candidates[0].position] = str(reason)
-                return kept, self._with_changes(kept), None
+                return list(kept)
         middle = len(candidates) // 2
-        return self._sift(self._sift(kept, candidates[:middle], before)[0], candidates[middle:], before)
+        return self._sift(candidates[middle:], test, self._sift(candidates[:middle], test, kept))
+
+    def _refuse_errors(self, before: _Survey, jobs: list[FileJob], changes: list[_Change]) -> None:
+        for job, _, (rule, _, _) in self._survey(self._with_changes(changes), jobs).errors - before.errors:
+            raise Unfixable(f"fixing this object would lead to the error {rule} in {self._workspace.name_of(job.path)}")
 
     def _with_changes(self, changes: Iterable[_Change]) -> dict[str, Draft]:
-        by_file: dict[str, list[_Change]] = {}
-        for change in changes:
-            by_file.setdefault(change.file, []).append(change)
-        return self.drafts | {path: self._redraft(path, own) for path, own in by_file.items()}
+        return self.drafts | {own[0].file: self._redraft(own) for own in _by_file(changes)}
 
-    def _redraft(self, path: str, changes: list[_Change]) -> Draft:
-        text = changes[0].state.resource.source.text.text
-        intended: dict[int, Any] = {}
-        for change in changes:
-            resource = change.state.resource
-            document = resource.source.document
-            value = intended.get(document.start, document.value)
-            edit = SetValue(resource.root, change.state.written)
-            intended[document.start] = edited(value, resource.source.prefix, edit)
-        splices = [splice for change in changes for splice in change.state.splices]
-        original = self.drafts[path].original if path in self.drafts else _original(path, text)
-        return Draft(changes[0].name, original, verified(text, splices, read_documents(text), intended))
+    def _redraft(self, changes: list[_Change]) -> Draft:
+        path = changes[0].file
+        key = (path, *(change.position for change in changes))
+        if key not in self._redrafts:
+            source: SourceText = changes[0].state.resource.source.text
+            original = self.drafts[path].original if path in self.drafts else _original(path, source.text)
+            self._redrafts[key] = Draft(changes[0].name, original, _changed_text(source.text, changes))
+        return self._redrafts[key]
 
-    def _survey(self, drafts: dict[str, Draft]) -> _Survey:
+    def _survey(self, drafts: dict[str, Draft], jobs: Sequence[FileJob]) -> _Survey:
         workspace = _DraftWorkspace(self._workspace, drafts)
         survey = _Survey(Counter(), [], [])
         seen: set[str] = set()
-        for job in with_progress(self._jobs, len(self._jobs), "fixing"):
+        for job in with_progress(jobs, len(jobs), "fixing"):
             path = os.path.realpath(job.path)
             # A file that is also named through a link is edited once.
-            self._survey_file(workspace, job.load(workspace), None if path in seen else path, survey)
+            self._survey_file(workspace, job, None if path in seen else path, survey)
             seen.add(path)
         return survey
 
-    def _survey_file(self, workspace: Workspace, loaded: Loaded, path: str | None, survey: _Survey) -> None:
+    def _survey_file(self, workspace: Workspace, job: FileJob, path: str | None, survey: _Survey) -> None:
+        loaded = job.load(workspace)
         manifest = loaded.manifest
         judge = partial(self._judge, workspace, loaded)
         text = terminated(manifest.text.text)
         obstacle = path and manifest.resources and _obstacle(path, manifest)
         for position, resource in enumerate(manifest.resources):
             verdict = judge(resource)
-            survey.errors.update((manifest.name, position, identity) for identity in verdict.errors.elements())
+            survey.errors.update((job, position, identity) for identity in verdict.errors.elements())
             if path is None:
                 continue
             mender = Mender(text, judge, unsafe=self._unsafe, obstacle=obstacle or self._vetoes.get((path, position)))
@@ -168,6 +177,21 @@ class Session:
         findings = workspace.engine.check(resource, loaded.context, loaded.files).findings
         others = self._unselected.check(resource, loaded.context, loaded.files).findings if self._unselected else []
         return Verdict(findings, errors_among(findings) | errors_among(others))
+
+
+def _by_file(changes: Iterable[_Change]) -> list[list[_Change]]:
+    return [list(own) for _, own in groupby(changes, lambda change: change.file)]
+
+
+def _changed_text(text: str, changes: list[_Change]) -> str:
+    intended: dict[int, Any] = {}
+    for change in changes:
+        resource = change.state.resource
+        document = resource.source.document
+        value = intended.get(document.start, document.value)
+        intended[document.start] = edited(value, resource.source.prefix, SetValue(resource.root, change.state.written))
+    splices = [splice for change in changes for splice in change.state.splices]
+    return verified(text, splices, read_documents(text), intended)
 
 
 def _obstacle(path: str, manifest: Manifest) -> str | None:
