@@ -90,6 +90,7 @@ def test_invalid_on_openshift(settings, cluster, expected):
         (acm_policy(kubelet_config("maxPods: -1")), "error"),
         (acm_policy(kubelet_config("{evictionSoft: {memory.available: 1Gi}, imageGCHighThresholdPercent: 70}")), ""),
         (node_class("evictionSoft: {memory.available: 5%}"), "error"),
+        (node_class("maxPods: 'min(110, vcpus * 20)'"), ""),
         (profile('{"maxPods": "250"}'), "error"),
         (profile('{"maxPods": 250'), "error"),
         (profile(reserved="3-1"), "error"),
@@ -117,7 +118,7 @@ def test_a_header_is_never_shown():
         (kubelet_file("{maxpods: 9, metadata: {name: a}}"), ["rename it to maxPods"]),
         (kubelet_file("memorySwap: {swapBehaviour: NoSwap}"), ["rename it to swapBehavior"]),
         (kubelet_file("zzz: 1"), ["remove it"]),
-        (node_class("podPidsLimit: 9"), ["remove it, as EC2NodeClass does not pass it on"]),
+        (node_class("podPidsLimit: 9"), []),
     ],
 )
 def test_unknown_field(held, advice):

@@ -164,6 +164,7 @@ def test_auto_sizing_without_the_floor(cluster, expected):
         (kubelet_config("systemReserved: {cpu: '1', memory: [1Gi]}"), "quantity-invalid"),
         (kubelet_file("kubeReserved: {memory: 1GB}"), "quantity-invalid"),
         (kubelet_file("kubeReserved: {memory: 512m}"), "quantity-suspicious"),
+        (node_class("kubeReserved: {cpu: 'max(60, vcpus * 30)', memory: 1GB}"), "quantity-invalid"),
         (node_class("evictionHard: {memory.available: 100m}"), "quantity-suspicious"),
         (profile('{"kubeReserved": {"memory": "-1Gi"}}'), "quantity-invalid"),
     ],

@@ -10,7 +10,6 @@ class Form(NamedTuple):
     reader: str  # who decodes them first
     openshift: bool = False  # they go through the Machine Config Operator, whose decoder ignores case
     over_defaults: bool = False  # a tool fills in reservations and thresholds that they omit
-    keys: tuple[str, ...] = ()  # the only settings that it passes on; empty for all
 
 
 KUBELET_CONFIG = Form(("spec", "kubeletConfig"), "the Machine Config Operator", openshift=True)
@@ -21,27 +20,12 @@ PERFORMANCE_PROFILE = Form(
     openshift=True,
     over_defaults=True,
 )
-_KARPENTER = Form(("spec", "kubelet"), "the API server", over_defaults=True)
-_EC2_KEYS = (
-    "clusterDNS",
-    "cpuCFSQuota",
-    "evictionHard",
-    "evictionMaxPodGracePeriod",
-    "evictionSoft",
-    "evictionSoftGracePeriod",
-    "imageGCHighThresholdPercent",
-    "imageGCLowThresholdPercent",
-    "kubeReserved",
-    "maxPods",
-    "podsPerCore",
-    "systemReserved",
-)
+KARPENTER = Form(("spec", "kubelet"), "Karpenter", over_defaults=True)
 
 FORMS = {
     kinds.KUBELET_CONFIG.key: KUBELET_CONFIG,
     kinds.KUBELET_CONFIGURATION.key: KUBELET_FILE,
     kinds.PERFORMANCE_PROFILE.key: PERFORMANCE_PROFILE,
-    ("karpenter.k8s.aws", "EC2NodeClass"): _KARPENTER._replace(keys=_EC2_KEYS),
-    ("karpenter.azure.com", "AKSNodeClass"): _KARPENTER,
+    ("karpenter.k8s.aws", "EC2NodeClass"): KARPENTER,
     ("node.eks.aws", "NodeConfig"): Form(("spec", "kubelet", "config"), "the kubelet", over_defaults=True),
 }

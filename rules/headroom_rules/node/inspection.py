@@ -17,8 +17,10 @@ def kubelet_views(scope: Scope) -> Iterator[View]:
     yield settings
     for field, resource in _reserved_quantities(settings.kubelet):
         reading = read_amount(field.value, resource)
-        if reading.refused or reading.slip:
-            yield FaultyQuantity(settings, field, reading, "the kubelet")
+        if (reading.refused or reading.slip) and not settings.kubelet.is_expression(field):
+            replaced = settings.kubelet.form.openshift and field.value == "" and field.path[-2] == "systemReserved"
+            reader = "the kubelet, so the operator writes its default instead" if replaced else "the kubelet"
+            yield FaultyQuantity(settings, field, reading, reader)
     # A threshold that the kubelet refuses is for kubelet-config-invalid, which also knows percentages.
     for block in ("evictionHard", "evictionSoft"):
         for signal in _SIGNALS_IN_BYTES:

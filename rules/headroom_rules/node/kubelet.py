@@ -1,11 +1,12 @@
 """The kubelet settings of one object, whatever holds them."""
 
+import re
 from collections.abc import Iterator
 
 from headroom_rules import kinds
 from headroom_rules.amounts import read_amount
 from headroom_rules.embedded import documents_in
-from headroom_rules.node.forms import FORMS, KUBELET_CONFIG, PERFORMANCE_PROFILE
+from headroom_rules.node.forms import FORMS, KARPENTER, KUBELET_CONFIG, PERFORMANCE_PROFILE
 from headroom_rules.node.values import DEFAULT_HARD_EVICTION, parse_cpu_set, threshold_bytes
 from headroom_rules.objects import Field, Resource, is_placeholder
 
@@ -80,6 +81,12 @@ class Kubelet:
         if self.form.openshift and (self["systemReserved"]["cpu"].present or self["systemReserved"]["memory"].present):
             return True
         return any(self.amount(block, name) != 0 for block in RESERVATIONS for name in ("cpu", "memory"))
+
+    def is_expression(self, field: Field) -> bool:
+        """Karpenter can work out maxPods and the reservations for each instance type, from CEL."""
+        if self.form is not KARPENTER or field.text is None:
+            return False
+        return field.path[-1] == "maxPods" or re.search(r"[(*/?_]|vcpus|\w *[+-] *\w", field.text) is not None
 
     def reserved(self, block: str) -> Iterator[tuple[str, Field]]:
         """The entries of a reservation, without patch directives."""

@@ -1,5 +1,6 @@
 """What differs between releases and platforms. A new release is a new row."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from headroom_rules.config.cluster import Cluster, Release
@@ -81,6 +82,7 @@ REFUSALS = (
     Refusal(("failSwapOn",), since=(4, 21), even_if_false=True),
     Refusal(("memorySwap", "swapBehavior"), since=(4, 21)),
 )
+RESERVATION_MERGED_SINCE = (4, 23)  # before that, a flag replaces the whole of systemReserved
 LOG_LEVEL_ZERO_SINCE = (4, 22)
 SYSTEM_SLICE_ENFORCED_SINCE = (4, 22)
 NO_CONTROL_PLANE_POD_PATH_SINCE = (4, 23)
@@ -117,12 +119,14 @@ def guidance(machine: Machine, release: Release) -> Sizing:
     return Sizing(formulas.with_cpu_floor(cpu(machine)), formulas.tiered_memory(machine))
 
 
+@lru_cache(maxsize=256)  # every workload asks, when node sizes are configured
 def auto_sizing(machine: Machine, release: Release) -> Sizing:
     row = next(row for row in _AUTO_SIZING if release.series >= row.since)
     cpu = row.cpu(machine)
     return Sizing(formulas.with_cpu_floor(cpu) if has_cpu_floor(release) else cpu, row.memory(machine))
 
 
+@lru_cache(maxsize=256)
 def cloud_sizing(machine: Machine, platform: str, kubernetes: Release | None) -> Sizing:
     row = next(row for row in _PLATFORMS[platform] if (kubernetes or ASSUMED_KUBERNETES).series >= row.since)
     return Sizing(row.cpu(machine), row.memory(machine), row.threshold)

@@ -46,8 +46,8 @@ def shape_of(scope: Scope) -> Shape:
     elif form is PERFORMANCE_PROFILE:
         _check(shape, scope.resource.at("spec"), schemas.PROFILE_SPEC, False, undecodable, undecodable)
     settings = schemas.SETTINGS
-    if form.keys:
-        settings = settings | {"properties": {key: settings["properties"][key] for key in form.keys}}
+    if kubelet.is_expression(kubelet["maxPods"]):
+        settings = settings | {"properties": settings["properties"] | {"maxPods": {}}}
     elif form is KUBELET_FILE:  # Kustomize needs a name, and the kubelet takes no harm from it
         settings = settings | {"properties": settings["properties"] | {"metadata": {}}}
     _check(shape, root, settings, form.openshift, undecodable, STOPS)

@@ -2,10 +2,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from headroom_rules.findings import Finding, Location, Severity
+from headroom_rules.node.faults import STOPS, Fault
+from headroom_rules.node.forms import KARPENTER
 from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.node.refusals import refusals
-from headroom_rules.node.releases import CONTROL_PLANE_POOLS
+from headroom_rules.node.releases import CONTROL_PLANE_POOLS, RESERVATION_MERGED_SINCE, name_of
 from headroom_rules.node.startup import startup_faults
 from headroom_rules.rule import Rule
 
@@ -25,12 +27,25 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
         yield Finding(
             f"{settings.name(fault.field)} {fault.problem}",
             Location(fault.field, quote="" if fault.secret else None, on_key=fault.on_key),
-            fault.effect,
+            _effect(settings, fault),
             fault.advice,
             at_most=Severity.ERROR if fault.certain else Severity.WARNING,
             key=".".join(step for step in fault.field.path if isinstance(step, str)),
             depends_on=fault.depends_on,
         )
+
+
+def _effect(settings: KubeletSettings, fault: Fault) -> str:
+    kubelet = settings.kubelet
+    if fault.effect != STOPS:
+        return fault.effect
+    if kubelet.form is KARPENTER:
+        return "The node class is refused, or the kubelet exits at start on every node launched from it."
+    if kubelet.form.openshift and fault.field.path[:-1] == kubelet["systemReserved"].path and fault.on_key:
+        return (
+            f"It reserves nothing, and from OpenShift {name_of(RESERVATION_MERGED_SINCE)} the kubelet exits at start."
+        )
+    return STOPS
 
 
 RULE = Rule(

@@ -1,7 +1,7 @@
 from collections.abc import Collection, Iterator
 
 from headroom_rules.findings import Finding, Location, Severity
-from headroom_rules.node.forms import KUBELET_CONFIG
+from headroom_rules.node.forms import KUBELET_CONFIG, PERFORMANCE_PROFILE
 from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.node.schemas import KUBELET_CONFIG_SPEC, SETTINGS
@@ -27,10 +27,8 @@ def _advice(settings: KubeletSettings, field: Field, known: Collection[str]) -> 
     key, kubelet = str(field.path[-1]), settings.kubelet
     if kubelet.form is KUBELET_CONFIG and key in KUBELET_CONFIG_SPEC["properties"]:
         return f"move it to spec.{key}"
-    if key in SETTINGS["properties"]:
-        if field.path[:-1] == kubelet.root.path:
-            return f"remove it, as {kubelet.resource.kind} does not pass it on"
-        return f"move it to {'.'.join((*kubelet.form.path, key))}"
+    if key in SETTINGS["properties"] and kubelet.form is not PERFORMANCE_PROFILE:
+        return f"move it to {'.'.join((*kubelet.form.path, key)) if kubelet.form.path else 'the top level'}"
     meant = nearest(key, known, 0.7)
     return f"rename it to {meant}" if meant else "remove it"
 
