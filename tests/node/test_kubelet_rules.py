@@ -93,6 +93,8 @@ def test_invalid_on_openshift(settings, cluster, expected):
         (node_class("maxPods: 'min(110, vcpus * 20)'"), ""),
         (profile('{"maxPods": "250"}'), "error"),
         (profile('{"maxPods": 250'), "error"),
+        (profile("maxPods: 250"), "error"),
+        (profile('{"maxPods": ${PODS}}'), ""),
         (profile(reserved="3-1"), "error"),
         (profile('{"allowedUnsafeSysctls": ["net.*"]}'), ""),
     ],

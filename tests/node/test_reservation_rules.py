@@ -191,6 +191,7 @@ def applied(data, fix):
     ("held", "rule"),
     [
         (BARE, MISSING),
+        (kubelet_config("systemReserved: {memory: 2GiB}"), "quantity-invalid"),
         (kubelet_config("autoSizingReserved: true"), "node-autosizing-misplaced"),
         (kubelet_config("{autoSizingReserved: true, maxPods: 9}", auto=True), "node-autosizing-misplaced"),
         (kubelet_config("evictionHard: {nodefs.available: 5%}", auto=True), "eviction-defaults-dropped"),

@@ -20,13 +20,13 @@ def kubelet_views(scope: Scope) -> Iterator[View]:
         if (reading.refused or reading.slip) and not settings.kubelet.is_expression(field):
             replaced = settings.kubelet.form.openshift and field.value == "" and field.path[-2] == "systemReserved"
             reader = "the kubelet, so the operator writes its default instead" if replaced else "the kubelet"
-            yield FaultyQuantity(settings, field, reading, reader)
+            yield FaultyQuantity(settings, field, reading, reader, side_effect=settings.side_effect)
     # A threshold that the kubelet refuses is for kubelet-config-invalid, which also knows percentages.
     for block in ("evictionHard", "evictionSoft"):
         for signal in _SIGNALS_IN_BYTES:
             field = settings.kubelet[block][signal]
             if field.text and (reading := read_amount(field.text, "memory")).slip:
-                yield FaultyQuantity(settings, field, reading, "the kubelet")
+                yield FaultyQuantity(settings, field, reading, "the kubelet", side_effect=settings.side_effect)
 
 
 def _reserved_quantities(kubelet: Kubelet) -> Iterator[tuple[Field, str]]:

@@ -69,9 +69,14 @@ class KubeletSettings(View):
             return Location(resource.at("kind"), label)
         return Location(root if root.present else resource.at("spec"), label, on_key=True)
 
-    def fix(self, *edits: Edit) -> Fix:
+    @property
+    def side_effect(self) -> str:
+        """Of any change to the settings."""
         restarts = "each node must be restarted or replaced, and may then evict or admit different pods"
-        return Fix(edits, REBOOTS if self.kubelet.form.openshift else restarts)
+        return REBOOTS if self.kubelet.form.openshift else restarts
+
+    def fix(self, *edits: Edit) -> Fix:
+        return Fix(edits, self.side_effect)
 
 
 def pool_names(pools: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Checks kubelet settings against their schemas, and tells dropped keys from refused values."""
 
+import json
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -45,6 +46,11 @@ def shape_of(scope: Scope) -> Shape:
         _check(shape, scope.resource.at("spec"), schemas.KUBELET_CONFIG_SPEC, False, "It is refused.", REFUSED)
     elif form is PERFORMANCE_PROFILE:
         _check(shape, scope.resource.at("spec"), schemas.PROFILE_SPEC, False, undecodable, undecodable)
+        snippet = scope.resource.at(*form.path)
+        if snippet.text is not None and not _is_json(snippet.text):
+            if not is_placeholder(snippet.text):
+                shape.faults.append(Fault(snippet, "is not JSON", "write one JSON object", undecodable, secret=True))
+            return shape
     settings = schemas.SETTINGS
     if kubelet.is_expression(kubelet["maxPods"]):
         settings = settings | {"properties": settings["properties"] | {"maxPods": {}}}
@@ -52,6 +58,14 @@ def shape_of(scope: Scope) -> Shape:
         settings = settings | {"properties": settings["properties"] | {"metadata": {}}}
     _check(shape, root, settings, form.openshift, undecodable, STOPS)
     return shape
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _check(shape: Shape, root: Field, schema: Schema, any_case: bool, undecodable: str, invalid: str) -> None:
