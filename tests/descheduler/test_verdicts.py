@@ -214,3 +214,16 @@ Engine().check(Resource({workload()}), ObjectsContext(map(Resource, {context})))
 print("headroom_rules.descheduler.model" in sys.modules, "jsonschema" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == imported
+
+
+def test_an_operator_may_protect_its_pods():
+    elasticsearch = {
+        "apiVersion": "elasticsearch.k8s.elastic.co/v1",
+        "kind": "Elasticsearch",
+        "metadata": {"name": "logs", "namespace": "shop"},
+        "spec": {"version": "8.15.0", "nodeSets": [{"name": "default", "count": 1}]},
+    }
+    evictions = judge(LONG, elasticsearch).evictions
+    assert evictions
+    assert all("operator" in eviction.doubts[0] for eviction in evictions)
+    assert found("disrupts-workload", LONG, elasticsearch) == []

@@ -11,6 +11,7 @@ EVICT_ANNOTATION = "descheduler.alpha.kubernetes.io/evict"
 KINDS = (kinds.KUBE_DESCHEDULER, kinds.DESCHEDULER_POLICY)
 
 _KEYS = {kind.key for kind in KINDS}
+_ANNOTATIONS = {key: (*kind.template, "metadata", "annotations") for key, kind in WORKLOAD_KINDS.items()}
 # Objects that install upstream's Helm chart, and where each keeps the chart's values.
 _CHART_VALUES = {
     ("helm.toolkit.fluxcd.io", "HelmRelease"): ("spec", "values"),
@@ -47,9 +48,8 @@ def _descheduler_in_sight(scope: Scope) -> bool:
 
 def _has_evict_annotation(scope: Scope) -> bool:
     """Reads plain data, as this runs for every workload."""
-    kind = WORKLOAD_KINDS.get(scope.resource.key)
     value: object = scope.resource.data
-    for step in (*(kind.template if kind else ()), "metadata", "annotations"):
+    for step in _ANNOTATIONS.get(scope.resource.key, ()):
         if not isinstance(value, dict):
             return False
         value = value.get(step)

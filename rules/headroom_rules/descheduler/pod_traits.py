@@ -65,7 +65,9 @@ def _owners(resource: Resource) -> tuple[str, ...] | None:
 
 
 def disruptions_allowed(pod: PodTraits) -> int | None:
-    """How many healthy pods the workload's one budget lets go at a time. None when unknown."""
+    """How many healthy pods the workload's one budget lets go at a time. None when unknown, or there is not one."""
+    if len(pod.budgets) != 1:
+        return None
     budget, scope = pod.budgets[0], pod.workload.scope
     if budget.at("spec", "maxUnavailable").value in (0, "0%"):
         return 0

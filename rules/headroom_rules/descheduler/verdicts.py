@@ -1,6 +1,6 @@
 """Whether a descheduler can evict a workload's pods: by which plugins and when, or what protects them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from headroom_rules.descheduler import EVICT_ANNOTATION, plugins
@@ -39,13 +39,17 @@ class Verdict(NamedTuple):
 
 
 def verdict(model: Descheduler, workload: Workload) -> Verdict:
-    pod = traits_of(workload)
-    at_once = disruptions_allowed(pod) if len(pod.budgets) == 1 else None
+    return verdict_on(model, traits_of(workload), model.plugins)
+
+
+def verdict_on(model: Descheduler, pod: PodTraits, among: Iterable[Plugin]) -> Verdict:
+    """The verdict of some of the descheduler's plugins."""
+    at_once = disruptions_allowed(pod)
     general, budget = list(_policy_protections(model)), list(_budget_protections(pod, at_once))
     evictions: dict[tuple[str, str], Eviction] = {}
     protections: list[Protection] = []
-    for plugin in model.plugins:
-        when = condition(model, plugin, workload.spec)
+    for plugin in among:
+        when = condition(model, plugin, pod.workload.spec)
         if when is None or (plugin.name == plugins.DUPLICATES and _never_duplicated(pod)):
             continue
         found = [*_scope_protections(plugin, pod), *_evictor_protections(plugin, pod)]
@@ -119,7 +123,9 @@ def _evictor_protections(plugin: Plugin, pod: PodTraits) -> Iterator[Protection]
         return
     if evictor.heeds_no_eviction and NO_EVICTION_ANNOTATION in annotations:
         yield Protection("annotation", "it is annotated prefer-no-eviction")
-    if pod.workload.partial:
+    if pod.owners is None:
+        yield Protection("volume", "its operator may add volumes or a budget that protect it", certain=False)
+    elif pod.workload.partial:
         yield Protection("volume", "the rest of its pod template is set elsewhere", certain=False)
     if _MIRROR_ANNOTATION in annotations:
         yield Protection("owner", "it is a static pod")

@@ -7,10 +7,11 @@ from headroom_rules.descheduler.inspection import ExposedWorkload
 from headroom_rules.descheduler.lookup import deschedulers_in_context
 from headroom_rules.descheduler.model import Descheduler, Victims
 from headroom_rules.descheduler.modes import in_mode
-from headroom_rules.descheduler.verdicts import verdict
+from headroom_rules.descheduler.pod_traits import PodTraits, disruptions_allowed, traits_of
+from headroom_rules.descheduler.verdicts import verdict_on
 from headroom_rules.examples import stream
 from headroom_rules.findings import Finding, Location, Severity
-from headroom_rules.pod.model import Workload
+from headroom_rules.pod.budgets import Replicas
 from headroom_rules.rule import Rule
 from headroom_rules.wording import counted
 
@@ -25,29 +26,31 @@ def check(view: ExposedWorkload) -> Iterator[Finding]:
     owned = resource.kind.startswith("Replica") and resource.at("metadata", "ownerReferences").elements()
     if workload.replicas is None or workload.partial or owned:
         return
-    for candidates in deschedulers_in_context(view.scope):
-        found = [finding for model in candidates if (finding := _outage(model, workload))]
+    groups = deschedulers_in_context(view.scope)
+    if not groups:
+        return
+    pod = traits_of(workload)
+    replicas, at_once = pod.replicas, disruptions_allowed(pod)
+    if replicas is None or replicas.number < 1 or (at_once is not None and at_once < replicas.number):
+        return
+    for candidates in groups:
+        found = [finding for model in candidates if (finding := _outage(model, pod, replicas))]
         if len(found) == len(candidates):
             yield max(found, key=lambda finding: finding.lowered)
             return
 
 
-def _outage(model: Descheduler, workload: Workload) -> Finding | None:
-    result = verdict(model, workload)
-    replicas = result.pod.replicas
-    evictions = [
-        eviction
-        for eviction in result.evictions
-        if eviction.plugin.victims is Victims.HEALTHY and eviction.plugin.name not in _NEVER_ALL and not eviction.doubts
-    ]
-    if not evictions or replicas is None or replicas.number < 1:
+def _outage(model: Descheduler, pod: PodTraits, replicas: Replicas) -> Finding | None:
+    if any(limit.per != "node" and limit.pods is not None and limit.pods < replicas.number for limit in model.limits):
         return None
-    ceilings = [result.at_once, *(limit.pods for limit in model.limits if limit.per != "node")]
-    if any(ceiling is not None and ceiling < replicas.number for ceiling in ceilings):
+    sweeping = [each for each in model.plugins if each.victims is Victims.HEALTHY and each.name not in _NEVER_ALL]
+    evictions = [eviction for eviction in verdict_on(model, pod, sweeping).evictions if not eviction.doubts]
+    if not evictions:
         return None
     # The plugins that act on an undisturbed cluster come first.
     first = min(evictions, key=lambda eviction: eviction.plugin.name not in (plugins.LIFETIME, *plugins.UTILIZATION))
-    budget = result.pod.budgets[0] if result.pod.budgets else None
+    resource = pod.workload.scope.resource
+    budget = pod.budgets[0] if pod.budgets else None
     if replicas.number == 1:
         victims, advice = "the only replica", "run 2 replicas under a PodDisruptionBudget with maxUnavailable: 1"
     elif budget:
@@ -59,10 +62,10 @@ def _outage(model: Descheduler, workload: Workload) -> Finding | None:
         victims = f"all {replicas.number} replicas at once, as no PodDisruptionBudget covers them"
         advice = "add a PodDisruptionBudget with maxUnavailable: 1"
     count = Location(replicas.field, counted(replicas.number, "replica"))
-    own = replicas.field.resource is workload.scope.resource
+    own = replicas.field.resource is resource
     finding = Finding(
         f"{model.name} can evict {victims}",
-        count if own else Location(workload.scope.resource.at("metadata", "name"), "can lose every pod"),
+        count if own else Location(resource.at("metadata", "name"), "can lose every pod"),
         f"{first.plugin.name} evicts a pod {first.condition}. The workload is down until a replacement is ready.",
         advice,
         related=(*(() if own else (count,)), Location(first.plugin.field, f"runs {first.plugin.name}")),
