@@ -9,16 +9,18 @@ from headroom_rules.objects import Field
 from headroom_rules.rule import Rule
 from headroom_rules.wording import nearest
 
+_MOST_ADVISED = 50  # seeking the nearest field is slow, and admission has a deadline
+
 
 def check(settings: KubeletSettings) -> Iterator[Finding]:
     from headroom_rules.node.shape import shape_of  # it imports jsonschema
 
-    for field, known in settings.scope.model(shape_of).unknown:
+    for index, (field, known) in enumerate(settings.scope.model(shape_of).unknown):
         yield Finding(
             f"{settings.name(field)} is not a field that is read here",
             Location(field, "dropped", quote="", on_key=True),
             "It has no effect, and the default applies instead.",
-            _advice(settings, field, known),
+            _advice(settings, field, known) if index < _MOST_ADVISED else "",
             key=".".join(step for step in field.path if isinstance(step, str)),
         )
 
