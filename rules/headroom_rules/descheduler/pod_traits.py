@@ -6,6 +6,7 @@ from headroom_rules import kinds
 from headroom_rules.objects import Field, Resource, is_placeholder
 from headroom_rules.pod.budgets import Budget, Replicas, allowed_disruptions, budget_selects, fewest_replicas
 from headroom_rules.pod.model import Workload
+from headroom_rules.pod.priority import priority_of
 from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
 
 # The kind that owns the pods, where it is not the object itself.
@@ -24,6 +25,7 @@ class PodTraits(NamedTuple):
     annotations: Field
     owners: tuple[str, ...] | None  # kinds; None when an operator decides
     replicas: Replicas | None  # the fewest
+    priority: int | None  # None when its class is not in sight
     local_volume: str | None  # the name of one
     claim: str | None
     budgets: list[Resource]
@@ -42,6 +44,7 @@ def traits_of(workload: Workload) -> PodTraits:
         (workload.pod_metadata or resource.at("metadata"))["annotations"],
         _owners(resource),
         fewest_replicas(scope, resource, workload.replicas) if workload.replicas else None,
+        priority_of(workload),
         next((name.text or "" for name in local), None),
         next((name.text or "" for name in claims), None),
         scope.context.nearest(

@@ -9,7 +9,7 @@ from headroom_rules.descheduler.model import Descheduler, Evictor, Plugin, Victi
 from headroom_rules.descheduler.pod_traits import PodTraits, disruptions_allowed, traits_of
 from headroom_rules.objects import Field
 from headroom_rules.pod.model import Workload
-from headroom_rules.pod.priority import CRITICAL_PRIORITY, class_priority, priority_of
+from headroom_rules.pod.priority import CRITICAL_PRIORITY, class_priority
 from headroom_rules.selectors import selects
 from headroom_rules.wording import counted, quoted
 
@@ -135,7 +135,7 @@ def _evictor_protections(plugin: Plugin, pod: PodTraits) -> Iterator[Protection]
         yield Protection("owner", "its pods belong to a DaemonSet")
     # Lifting the protection of critical pods also voids the threshold.
     if plugins.CRITICAL in protections:
-        yield from _priority_protection(evictor.threshold, pod.workload)
+        yield from _priority_protection(evictor.threshold, pod)
     yield from _volume_protections(evictor, pod)
     if plugins.NO_BUDGET in protections and not pod.budgets:
         yield Protection("budget", "pods with no PodDisruptionBudget are left alone")
@@ -158,8 +158,8 @@ def _volume_protections(evictor: Evictor, pod: PodTraits) -> Iterator[Protection
             yield Protection("volume", f"volume {quoted(pod.claim)} is a PersistentVolumeClaim")
 
 
-def _priority_protection(threshold: Field | None, workload: Workload) -> Iterator[Protection]:
-    priority = priority_of(workload)
+def _priority_protection(threshold: Field | None, pod: PodTraits) -> Iterator[Protection]:
+    priority, workload = pod.priority, pod.workload
     if priority is not None and priority >= CRITICAL_PRIORITY:
         yield Protection("priority", f"priority {priority} is system-critical")
         return
