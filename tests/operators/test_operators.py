@@ -284,6 +284,14 @@ def test_the_priority_is_read(manifest):
     assert priority_of(containers(manifest)[0].workload) == 2_000_000_000
 
 
+def test_a_descheduler_is_not_said_to_disrupt_pods_whose_volumes_are_unseen():
+    spec = "mode: Automatic, deschedulingIntervalSeconds: 60, profiles: [LifecycleAndUtilization]"
+    place = "name: cluster, namespace: openshift-kube-descheduler-operator"
+    descheduler = cr("KubeDescheduler", spec, "operator.openshift.io", place)
+    stateful = elasticsearch(node_set="count: 1") + cr("Kafka", "kafka: {replicas: 1}")
+    assert findings(descheduler + stateful, "descheduler-disrupts-workload") == []
+
+
 def test_an_operators_own_containers_leave_the_class_unknown():
     guaranteed = "resources: {limits: {memory: 2Gi, cpu: 1}}"
     assert qos_class(containers(cr("KafkaConnect", guaranteed))[0].workload) == "Guaranteed"

@@ -9,6 +9,7 @@ from headroom_lint.commands.report import command
 from headroom_lint.report import collecting
 from headroom_rules.quantity import GIB, MIB
 from support.check import lint, run, write
+from support.programs import require
 
 SHOP = Path(__file__).with_name("shop")
 
@@ -211,3 +212,21 @@ def test_output_goes_to_a_file_but_never_over_a_manifest(tmp_path):
     assert "Deployment a" in (tmp_path / "out/report.txt").read_text()
     assert run(tmp_path, "report", "--output", "a.yaml", "b.yaml").returncode == 2
     assert (tmp_path / "a.yaml").read_text() == deployment("a")
+
+
+def test_render_shows_an_overlay_whole(tmp_path):
+    require("kustomize")
+    patch = deployment("a", "resources: {limits: {memory: 2Gi}}").replace("image: app, ", "")
+    write(
+        tmp_path,
+        {
+            "base/kustomization.yaml": "resources: [a.yaml]",
+            "base/a.yaml": deployment("a"),
+            "prod/kustomization.yaml": "resources: [../base]\npatches: [{path: patch.yaml}]",
+            "prod/patch.yaml": patch,
+        },
+    )
+    assert "patch" in report(tmp_path, "prod")["eviction_order"][0]["reason"]
+    (row,) = report(tmp_path, "prod", "--render")["eviction_order"]
+    assert (row["rank"], row["usage_bytes"]) == (1, 2 * GIB)
+    assert "prod" in row["via"]

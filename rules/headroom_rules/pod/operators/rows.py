@@ -4,8 +4,6 @@ A path is dotted and starts at the mapping that `Pods.at` names. One that starts
 object, and one that starts with `@.` at the process's own container in the pod template.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
