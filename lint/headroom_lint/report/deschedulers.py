@@ -7,9 +7,6 @@ from headroom_lint.report.model import DeschedulerRow, Subject, Trigger, Verdict
 from headroom_rules.descheduler.model import Descheduler, Victims
 from headroom_rules.descheduler.verdicts import verdict
 from headroom_rules.pod.model import Workload
-from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
-
-_OPERATOR_DOUBT = "its operator may add volumes or a budget that protect it"
 
 
 def verdict_row(model: Descheduler, subject: Subject, workload: Workload) -> VerdictRow:
@@ -21,8 +18,6 @@ def verdict_row(model: Descheduler, subject: Subject, workload: Workload) -> Ver
     if running:
         doubts = [doubt for eviction in running for doubt in eviction.doubts]
         evictable = True if any(not eviction.doubts for eviction in running) else None
-        if workload.scope.resource.key not in WORKLOAD_KINDS and not workload.partial:
-            evictable, doubts = None, [*doubts, _OPERATOR_DOUBT]
     return VerdictRow(
         subject,
         evictable,
