@@ -7,6 +7,7 @@ from headroom_lint.cli import cli
 from headroom_rules import registry
 from support.check import lint, run, write
 from support.pods import CLEAN, CPU_LIMITED, SLIP, pod
+from support.programs import require
 
 NAME = "baseline.json"
 
@@ -158,3 +159,26 @@ def test_a_missing_file_is_refused(repo):
     done = run(repo, "lint", "--baseline", "absent.json")
     assert (done.returncode, done.stdout) == (2, "")
     assert "absent.json: the file cannot be read: no such file" in done.stderr
+
+
+def test_overlays_match_one_by_one_and_beside_the_entries_of_a_plain_run(tmp_path):
+    require("kustomize")
+    files = {".git/HEAD": "", "base/pod.yaml": pod(CPU_LIMITED), "base/kustomization.yaml": "resources: [pod.yaml]"}
+    overlays = {f"{name}/kustomization.yaml": f"resources: [../base]\nnamespace: {name}" for name in ("dev", "prod")}
+    write(tmp_path, files | overlays)
+    run(tmp_path, "lint", "--write-baseline", NAME)
+    run(tmp_path, "lint", "--write-baseline", NAME, "--render")
+    assert [file for file, _ in entries(tmp_path)] == ["base/pod.yaml", "dev", "prod"]
+    for report in (against(tmp_path), lint(tmp_path / "prod", "--render", "--baseline", f"../{NAME}")):
+        assert (report["status"], report["baseline"]) == (0, {"accepted": 1, "stale": []})
+
+
+def test_a_file_that_is_checked_only_for_a_named_config_map_keeps_its_other_entries(tmp_path):
+    options = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: options}\ndata: {JAVA_TOOL_OPTIONS: -Xmx2g}\n"
+    reader = pod(CLEAN, "reader").replace(
+        "nginx", "eclipse-temurin:21\n      envFrom: [{configMapRef: {name: options}}]"
+    )
+    write(tmp_path, {"options.yaml": options, "pods.yaml": f"{reader}---\n{pod(CPU_LIMITED)}"})
+    run(tmp_path, "lint", "--write-baseline", NAME)
+    assert against(tmp_path, "options.yaml")["baseline"] == {"accepted": 1, "stale": []}
+    assert "the file was not named" in run(tmp_path, "lint", "--fix", "options.yaml").stdout

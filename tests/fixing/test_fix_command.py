@@ -237,3 +237,38 @@ def test_an_object_that_cannot_be_edited_costs_only_itself(tmp_path):
     report = fix(tmp_path, "--unsafe-fixes", a=f"{pod(SLIP)}---\n{awkward}---\n{pod(SLIP)}")
     assert "cannot be edited safely" in reasons(report)
     assert (tmp_path / "a.yaml").read_text() == f"{MENDED}---\n{awkward}---\n{MENDED}"
+
+
+def test_rendered_output_is_left_alone(tmp_path):
+    require("kustomize")
+    report = fix(tmp_path, "--render", kustomization="resources: [a.yaml]", a=pod(SLIP))
+    assert "it is rendered from" in reasons(report)
+    assert (tmp_path / "a.yaml").read_text() == pod(SLIP)
+
+
+def test_a_value_in_another_object_is_left_alone(tmp_path):
+    options = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: options}\ndata: {JAVA_TOOL_OPTIONS: -Xmx256Mi}\n"
+    reader = pod(CLEAN).replace("nginx", "eclipse-temurin:21\n      envFrom: [{configMapRef: {name: options}}]")
+    assert "another object, ConfigMap options" in reasons(fix(tmp_path, "a.yaml", a=reader, b=options))
+    assert (tmp_path / "b.yaml").read_text() == options
+
+
+def test_a_kubelet_config_inside_a_config_map(tmp_path):
+    start = """\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: kubelet}
+data:
+  config: |
+    apiVersion: machineconfiguration.openshift.io/v1
+    kind: KubeletConfig
+    metadata: {name: workers}
+    spec:
+      machineConfigPoolSelector:
+        matchLabels: {pools.operator.machineconfiguration.openshift.io/worker: ""}
+      kubeletConfig:
+        maxPods: 250
+"""
+    report = fix(tmp_path, "--unsafe-fixes", a=start + "        autoSizingReserved: true\n")
+    assert "reboots" in report["fixes"]["applied"][0]["side_effect"]
+    assert (tmp_path / "a.yaml").read_text() == start + "      autoSizingReserved: true\n"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from headroom_lint.cli import cli
 from support.layouts import WRITERS
+from support.programs import require
 
 MEMORY = st.sampled_from(["256Mi", "1Gi", "4Gi", 1073741824, "512m", "2GiB", "512MB", None])
 CPU = st.sampled_from(["100m", 0.5, 2, "1", "500Mi", "1 core", None])
@@ -59,6 +61,14 @@ def report(path, *options):
     return json.loads(CliRunner().invoke(cli, ["lint", "--format", "json", *options, str(path)]).stdout)
 
 
+def with_diff_applied(path, options):
+    diff = CliRunner().invoke(cli, ["lint", "--diff", *options, str(path)]).stdout_bytes
+    if not diff:
+        return path.read_bytes().decode()
+    command = [require("patch"), "--silent", "--binary", "--fuzz=0", "--output=-", str(path)]
+    return subprocess.run(command, input=diff, capture_output=True, check=True).stdout.decode()
+
+
 def tally(findings, severity=None):
     return Counter((each["rule"], each["container"]) for each in findings if severity in (None, each.get("severity")))
 
@@ -81,11 +91,13 @@ def test_fixing(original, write, unsafe):
     with tempfile.TemporaryDirectory() as folder:
         path, text = Path(folder, "a.yaml"), write(original)
         path.write_bytes(text.encode())
+        patched = with_diff_applied(path, options)
         before, after = report(path), report(path, *options)
         result = path.read_bytes().decode()
         assert report(path, *options)["fixes"]["applied"] == []
         assert path.read_bytes().decode() == result
 
+    assert patched == result
     applied, left = after["fixes"]["applied"], after["fixes"]["left"]
     event(f"fixed: {bool(applied)}")
     assert bool(applied) == (result != text)

@@ -13,7 +13,7 @@ from support.check import run, write
 from support.pods import CLEAN, CPU_LIMITED, SLIP, pod
 
 ODD_FILE = "apps/z 100%, a:b#é.yaml"
-ODD_NAME = "<a>&%0A\n::error::[x](y)\x1b\uffff"
+ODD_NAME = "<a>&%0A\n::error::[x](y)\x1b\uffff{0}"
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_sarif_has_what_code_scanning_requires(repo):
         "512m",
         region["startLine"],
     )
-    assert r"\[x\](y)" in results[0]["message"]["text"]
+    assert all(inert in results[0]["message"]["text"] for inert in (r"\[x\](y)", "{{0}}"))
 
 
 def test_sarif_for_links_streams_and_findings_without_a_position(repo):

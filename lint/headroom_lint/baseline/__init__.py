@@ -16,7 +16,7 @@ from headroom_lint.files.tree import relative
 from headroom_lint.files.writing import write_output
 from headroom_lint.formats import Addendum
 from headroom_lint.inputs import STDIN_NAME
-from headroom_lint.jobs import Job
+from headroom_lint.jobs import Job, ReadJob
 from headroom_rules.config import Config
 from headroom_rules.objects import describe_object
 from headroom_rules.wording import counted
@@ -118,7 +118,8 @@ class Baseline:
 
 def _is_complete(job: Job, result: FileResult) -> bool:
     """A finding's absence means nothing in a file that is skipped, checked in part or broken, or crashes a rule."""
-    if isinstance(job, DependentJob):
+    # A file that --render checks through its overlay has a job with nothing in it.
+    if isinstance(job, DependentJob) or (isinstance(job, ReadJob) and not result.objects):
         return False
     crashed = any(diagnostic.rule == _NEVER_ACCEPTED for diagnostic in result.diagnostics)
     return result.skipped in (None, NOT_KUBERNETES) and not result.flawed and not crashed

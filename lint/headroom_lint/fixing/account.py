@@ -8,7 +8,7 @@ from headroom_lint.diagnostics import ObjectName
 from headroom_lint.formats import Addendum
 from headroom_rules.findings import Edit, Finding, Fix, Remove, ReplaceText
 from headroom_rules.objects import Resource, format_path
-from headroom_rules.wording import counted, listed
+from headroom_rules.wording import counted
 
 
 class Note(NamedTuple):
@@ -30,7 +30,7 @@ class Note(NamedTuple):
 
 def fixed_note(file: str, resource: Resource, finding: Finding) -> Note:
     assert isinstance(finding.fix, Fix)
-    change = listed([_described(edit) for edit in finding.fix.edits])
+    change = "; ".join(map(_described, finding.fix.edits))
     return Note(file, ObjectName.of(resource), finding.container, finding.rule, change, finding.fix.side_effect)
 
 

@@ -1,30 +1,20 @@
 """The drafts as a unified diff that `patch -p1` applies."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import NamedTuple
 
+from headroom_lint.fixing.secrecy import masked, may_show
 from headroom_lint.fixing.session import Draft
 from headroom_rules.wording import printable
 
 _MOST_CONTEXT = 3
-_PLAIN_KEYS = (
-    "apiVersion|kind|name|namespace|image|imagePullPolicy|restartPolicy|serviceAccountName|cpu|memory|storage"
-    "|ephemeral-storage|containerPort|port|protocol|replicas|mountPath|path|type|medium|sizeLimit|maxPods"
-    r"|autoSizingReserved|\w+fs\.\w+|memory\.available|[\w.]+\.openshift\.io/[\w-]*"
-)
-# Punctuation, keys, the values of keys that hold no secret, and comments that assign nothing.
-_HARMLESS = re.compile(
-    r"(?:[\s{}\[\],\ufeff-]"
-    rf"""|["']?(?:{_PLAIN_KEYS})["']?: *["']?[\w./:@%-]*["']?(?![^\s,}}\]])"""
-    r"""|["']?[\w./-]+["']?:(?![^\s{\[]))*"""
-    r"(?:#(?!.*(?i:[=:]|pass|secret|token|key)).*\n?)?"
-)
-_CREDENTIAL = re.compile(
-    r"(?<![\w-])-D[\w.-]+=|://[^\s/:]+:[^\s/]+@|\bSecret\b"
-    r"""|(?i:(?:pass|pwd|secret|token|credential|key)[\w.-]{0,40}(?:=|["']?, *["']?value))"""
-)
-_WORD = re.compile(r"""[^\s,;"'{}\[\]\\]+""")
+
+
+class _Change(NamedTuple):
+    old: slice
+    new: slice
 
 
 def unified_diff(drafts: Iterable[Draft], *, for_terminal: bool) -> bytes:
@@ -41,49 +31,63 @@ def _file_diff(draft: Draft) -> Iterator[str]:
     name = printable(draft.name.lstrip("/")) + ("\t" if " " in draft.name else "")
     yield f"--- a/{name}\n"
     yield f"+++ b/{name}\n"
-    matcher = difflib.SequenceMatcher(None, old, new)
-    changes = [opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-    context = min(_safe_context(old, start, end) for _, start, end, _, _ in changes) if changes else 0
-    for hunk in matcher.get_grouped_opcodes(context):
-        yield f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@\n"
-        for operation, start, end, new_start, new_end in hunk:
-            before, after = old[start:end], new[new_start:new_end]
-            if operation == "equal":
-                yield from _marked(" ", before)
-            else:
-                yield from _marked("-", [_masked(line, after) for line in before])
-                yield from _marked("+", [_masked(line, before) for line in after])
+    hunks: list[list[_Change]] = []
+    for change in _changes(old, new):
+        if hunks and _may_join(old, hunks[-1][-1].old.stop, change.old.start):
+            hunks[-1].append(change)
+        else:
+            hunks.append([change])
+    for hunk in hunks:
+        yield from _hunk(old, new, hunk)
 
 
-def _masked(line: str, counterpart: list[str]) -> str:
-    """Of a changed line that seems to hold a password, only the words that change."""
-    if not _CREDENTIAL.search(line):
-        return line
-    unchanged = {word for other in counterpart for word in _WORD.findall(other)}
-    words = (word for word in _WORD.findall(line) if word not in unchanged and not _CREDENTIAL.search(word))
-    indent = line[: len(line) - len(line.lstrip())]
-    return f"{indent}... {' ... '.join(words)} ...  (masked: the line may hold a password)\n"
+def _changes(old: list[str], new: list[str]) -> Iterator[_Change]:
+    """Edits are short, so the nearest pair of equal lines ends each. difflib is quadratic on files of like objects."""
+    here = there = 0
+    while here < len(old) or there < len(new):
+        skips = ((here + skip, there + total - skip) for total in count() for skip in range(total + 1))
+        end, new_end = next((one, other) for one, other in skips if old[one : one + 1] == new[other : other + 1])
+        if (end, new_end) != (here, there):
+            yield _Change(slice(here, end), slice(there, new_end))
+        here, there = end + 1, new_end + 1
 
 
-def _safe_context(lines: list[str], start: int, end: int) -> int:
-    """A neighbouring line may hold a password, and a diff ends up in logs."""
+def _may_join(lines: list[str], start: int, end: int) -> bool:
+    return end - start <= 2 * _MOST_CONTEXT and all(
+        may_show(lines[index], adjacent=index in (start, end - 1)) for index in range(start, end)
+    )
+
+
+def _context(lines: list[str], start: int, end: int) -> int:
+    """The same on both sides, or patch would take the hunk for the file's first or last."""
     for distance in range(_MOST_CONTEXT):
         neighbours = (lines[index] for index in (start - 1 - distance, end + distance) if 0 <= index < len(lines))
-        if not all(_is_harmless(line) for line in neighbours):
+        if not all(may_show(line, adjacent=not distance) for line in neighbours):
             return distance
     return _MOST_CONTEXT
 
 
-def _is_harmless(line: str) -> bool:
-    match = _HARMLESS.match(line)
-    return match is not None and match.end() == len(line)
+def _hunk(old: list[str], new: list[str], changes: list[_Change]) -> Iterator[str]:
+    first, last = changes[0], changes[-1]
+    context = _context(old, first.old.start, last.old.stop)
+    lead, tail = min(context, first.old.start), min(context, len(old) - last.old.stop)
+    before = slice(first.old.start - lead, last.old.stop + tail)
+    after = slice(first.new.start - lead, last.new.stop + tail)
+    yield f"@@ -{_range(before)} +{_range(after)} @@\n"
+    position = before.start
+    for change in changes:
+        yield from _marked(" ", old[position : change.old.start])
+        yield from _marked("-", (masked(line, new[after]) for line in old[change.old]))
+        yield from _marked("+", (masked(line, old[before]) for line in new[change.new]))
+        position = change.old.stop
+    yield from _marked(" ", old[position : before.stop])
 
 
-def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
+def _range(lines: slice) -> str:
+    return f"{lines.start + (lines.stop > lines.start)},{lines.stop - lines.start}"
 
 
-def _marked(sign: str, lines: list[str]) -> Iterator[str]:
+def _marked(sign: str, lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         if line.endswith("\n"):
             yield sign + line

@@ -33,9 +33,9 @@ def fix_files(workspace: Workspace, jobs: Sequence[Job], *, unsafe: bool, write:
 
 def _beyond_reach(jobs: Sequence[Job], results: Sequence[FileResult]) -> Iterator[Note]:
     for job, result in zip(jobs, results, strict=True):
-        for found in () if isinstance(job, FileJob) else result.diagnostics:
-            if not found.fix:
-                continue
+        if isinstance(job, FileJob):
+            continue
+        for found in (each for each in result.diagnostics if each.fix):
             if found.via:
                 reason = f"it is rendered from {found.via[0]}; change the base, patch or values that it comes from"
             elif isinstance(job, ReadJob):

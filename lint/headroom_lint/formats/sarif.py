@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,9 @@ def _result(finding: Hosted, index: int, repository: Repository, hashes: dict[st
 
 
 def _message(text: str) -> dict[str, str]:
-    """In SARIF's plain text, `[text](target)` is a link, which a manifest must not be able to write."""
+    """In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder. A manifest may write neither."""
+    if re.search(r"\{\d+\}", text):
+        text = text.replace("{", "{{").replace("}", "}}")
     if "](" in text:
         text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
     return {"text": text}
