@@ -111,6 +111,21 @@ def test_a_finding_points_at_what_last_set_the_field(tmp_path, case):
 
 
 @pytest.mark.parametrize(
+    ("patch", "line"),
+    [(lowering("null"), 9), (f"- op: remove\n  path: {POINTER}", 2)],
+    ids=["strategic merge", "JSON"],
+)
+def test_a_missing_field_points_at_the_patch_that_removed_it(tmp_path, patch, line):
+    files = {
+        "base/app.yaml": deployment().replace("limits: {memory: 4Gi}", ""),
+        PROD: ON_BASE + "patches: [{path: p.yaml, target: {kind: Deployment}}]",
+        "prod/p.yaml": patch,
+    }
+    found = lint(repository(tmp_path, BASE | files), "--render", "--select", "memory-request-missing")["findings"]
+    assert [(finding["file"], finding["line"]) for finding in found] == [("prod/p.yaml", line)]
+
+
+@pytest.mark.parametrize(
     ("generator", "place"),
     [
         ("literals: [A=b, JAVA_TOOL_OPTIONS=-Dpassword=hunter2pw -Xmx2g]", f"{PROD}:2:"),
@@ -228,6 +243,14 @@ def test_the_files_of_a_failed_render_are_checked_as_they_stand(tmp_path):
     assert {"input-invalid", "heap-exceeds-request"} <= {
         each["rule"] for each in lint(tmp_path, "--render")["findings"]
     }
+
+
+def test_the_report_and_fixes_honour_rendering(tmp_path):
+    repository(tmp_path, LOWERED | {".kube-headroom.yaml": "render: {enabled: true}"})
+    [container] = json.loads(run(tmp_path, "report", "--format", "json").stdout)["containers"]
+    assert (container["file"], container["request_bytes"]) == ("base/app.yaml", 512 * 2**20)
+    assert run(tmp_path, "lint", "--fix").returncode == 1
+    assert {name: (tmp_path / name).read_text() for name in LOWERED} == LOWERED
 
 
 def test_the_time_limit(tmp_path):

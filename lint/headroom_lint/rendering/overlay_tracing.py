@@ -82,6 +82,8 @@ class OverlaySource:
                     return spot_of_field(Field(field.value, field.resource, field.path + inside), location)
         if not places:
             return Spot(self.file, label=location.label)
+        if exact and not rendered.present:  # a later patch removed it
+            places = [place for place in reversed(places) if place[1]] or places
         # What is written there is not the rendered value, so only the key is shown.
         return spot_of_field(min(places, key=lambda place: place[1])[0], location._replace(quote=""))
 
@@ -195,7 +197,7 @@ def _operated(
 ) -> Iterator[tuple[Field, int]]:
     """Where a JSON patch's operation writes the field, if it does. Other patches may have moved a list's items."""
     pointer = [part.replace("~1", "/").replace("~0", "~") for part in (operation["path"].text or "").split("/")[1:]]
-    if operation["op"].text not in ("add", "replace") or len(pointer) > len(steps):
+    if operation["op"].text not in ("add", "replace", "remove") or len(pointer) > len(steps):
         return
     value = operation["value"]
     for depth, (part, step) in enumerate(zip(pointer, steps, strict=False), 1):
@@ -210,4 +212,7 @@ def _operated(
         )
         if not is_the_value and part != str(step) and (missing or part != str(before.path[-1])):
             return
-    yield _descend(value, rendered.at(*steps[: len(pointer)]), steps[len(pointer) :])
+    if operation["op"].text != "remove":
+        yield _descend(value, rendered.at(*steps[: len(pointer)]), steps[len(pointer) :])
+    elif not rendered.at(*steps).present:
+        yield operation["path"], 1
