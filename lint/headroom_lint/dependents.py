@@ -54,8 +54,10 @@ def image_leads(workspace: Workspace, named: Iterable[str]) -> list[Lead]:
     files = [*workspace.tree.manifests_under(root), *workspace.service(configured_context)]
     builds = [build for build in dockerfiles.builds_in(files) if wanted & {build.dockerfile, build.declared_in}]
     words = {last_name(build.image) for build in builds}
-    if wanted & set(dockerfiles.configured.values()):
-        words.add("image")  # the configuration matches by pattern
+    for entry in workspace.config.data.get("images", ()):
+        if dockerfiles.configured.get(entry.get("dockerfile")) in wanted:
+            name = last_name(entry["match"])
+            words.add("apiVersion" if set(name) & set("*?[") else name)  # a pattern may match in any manifest
     return [*leads, Lead(root, frozenset(words))] if words else leads
 
 
@@ -82,8 +84,13 @@ def mentioning(workspace: Workspace, leads: Iterable[Lead], passed_over: Contain
         merged.setdefault((lead.top, lead.deep), set()).update(lead.words)
     for (top, deep), words in merged.items():
         for path in workspace.tree.manifests_under(top) if deep else workspace.tree.manifests_in(top):
-            if path not in passed_over and any(map(text_or_empty(path).__contains__, words)):
+            if path not in passed_over and mentions(text_or_empty(path), words):
                 yield FileJob(path)
+
+
+def mentions(text: str, words: Iterable[str]) -> bool:
+    """As a whole name, so that `api-1` does not bring in `api-10`."""
+    return any(word in text and re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![\w-])", text) for word in words)
 
 
 def dependent_jobs(workspace: Workspace, candidates: Iterable[Job], named: Container[str]) -> Iterator[Job]:

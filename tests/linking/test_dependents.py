@@ -28,6 +28,14 @@ CASES = {
             "k8s/app.yaml": deployment() + BYSTANDER,
         },
     ),
+    "configuration, by exact name": (
+        "src/Dockerfile",
+        {
+            ".kube-headroom.yaml": "images: [{match: 'registry.example/shop/ledger:*', dockerfile: src/Dockerfile}]",
+            "src/Dockerfile": dockerfile(),
+            "k8s/app.yaml": deployment() + BYSTANDER,
+        },
+    ),
     "ConfigMap beside": (
         "k8s/map.yaml",
         {"k8s/map.yaml": config_map(), "k8s/app.yaml": deployment_reading("options") + BYSTANDER},

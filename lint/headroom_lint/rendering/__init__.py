@@ -77,7 +77,7 @@ def _outermost(units: list[Unit], candidates: list[Unit]) -> list[Unit]:
 
 def _may_depend(unit: Unit, leads: Sequence[dependents.Lead]) -> bool:
     words = {word for lead in leads if any(lies_in(path, lead.top) for path in unit.files) for word in lead.words}
-    return bool(words) and any(word in text for text in map(text_or_empty, unit.files) for word in words)
+    return bool(words) and any(dependents.mentions(text_or_empty(path), words) for path in unit.files)
 
 
 def _render(workspace: Workspace, units: list[Unit]) -> tuple[dict[Unit, list[RenderedJob]], set[Unit]]:
