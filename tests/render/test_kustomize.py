@@ -199,6 +199,14 @@ def test_exclusions_and_overrides(tmp_path, setting, overlays):
     assert f"rendered from {overlays}\n" in shown if overlays else shown.startswith("No findings in 2 objects")
 
 
+def test_an_override_on_a_patch_applies_to_the_objects_that_it_changes(tmp_path):
+    files = LOWERED | {
+        "base/app.yaml": BASE["base/app.yaml"] + "---\n" + java_deployment("other", heap="2g"),
+        ".kube-headroom.yaml": "overrides: [{paths: [low.yaml], rules: {heap-exceeds-request: off}}]",
+    }
+    assert [each["object"]["name"] for each in over_request(repository(tmp_path, files), "--render")] == ["other"]
+
+
 def test_a_patch_on_an_excluded_base_is_still_reported(tmp_path):
     assert places(repository(tmp_path, LOWERED | {".kube-headroom.yaml": "exclude: [base/]"})) == [("prod/low.yaml", 9)]
 

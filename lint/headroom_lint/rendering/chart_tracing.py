@@ -25,12 +25,12 @@ class Values:
 
     def __init__(self, workspace: Workspace, layers: Sequence[tuple[str, tuple[str, ...]]]) -> None:
         self._workspace = workspace
-        self._layers = layers
+        self.layers = layers
 
     @cached_property
     def scalars(self) -> dict[Path, Field]:
         scalars: dict[Path, Field] = {}
-        for path, scope in self._layers:
+        for path, scope in self.layers:
             for root in read_roots(self._workspace, path):
                 scalars |= {leaf.path: leaf for leaf in leaves(root["global"])}
                 scalars |= {leaf.path[len(scope) :]: leaf for leaf in leaves(root.at(*scope))}
@@ -64,6 +64,9 @@ class ChartSource:
         written = self._template[filling[0]]
         column = len(written) - len(written.lstrip()) + 1
         return Spot(self.file, filling[0] + 1, column, column + 1, location.label)
+
+    def shaped_by(self) -> tuple[str, ...]:
+        return tuple(path for path, _ in self._values.layers)
 
     @cached_property
     def _template(self) -> list[str]:

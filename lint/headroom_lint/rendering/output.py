@@ -44,17 +44,18 @@ class RenderedContext(StreamContext):
 
 def rendered_jobs(workspace: Workspace, unit: Unit, output: str) -> list[RenderedJob]:
     whole = Manifest(unit.name, output)
-    by_source: dict[str, list[Resource]] = {}
+    by_source: dict[tuple[str, ...], list[Resource]] = {}
     for resource in whole.resources:
         resource.source = unit.trace(resource)
-        by_source.setdefault(resource.source.path, []).append(resource)
+        others = resource.source.shaped_by() if "overrides" in workspace.config.data else ()
+        by_source.setdefault((resource.source.path, *others), []).append(resource)
     stream = StreamContext(workspace, whole.resources, os.path.dirname(unit.entry))
     jobs = []
-    for path, resources in by_source.items():
+    for paths, resources in by_source.items():
         manifest = Manifest(unit.name)
         manifest.resources, manifest.skipped = resources, None
-        context = RenderedContext(workspace, stream, os.path.dirname(path))
-        jobs.append(RenderedJob(Loaded(manifest, context, _override_paths(workspace, unit, path), unit.name)))
+        context = RenderedContext(workspace, stream, os.path.dirname(paths[0]))
+        jobs.append(RenderedJob(Loaded(manifest, context, _override_paths(workspace, unit, *paths), unit.name)))
     causes = [f"in what {unit.name} renders, {flaw.cause}" for flaw in whole.flaws]
     if whole.skipped == UNRENDERED:
         causes.append(f"what {unit.name} renders is still a template")
@@ -72,5 +73,5 @@ def _flawed(workspace: Workspace, unit: Unit, causes: list[str]) -> RenderedJob:
     return RenderedJob(Loaded(manifest, StreamContext(workspace, ()), _override_paths(workspace, unit, unit.entry)))
 
 
-def _override_paths(workspace: Workspace, unit: Unit, source: str) -> tuple[str, ...]:
-    return tuple(relative(path, workspace.base) for path in (source, *unit.chosen_by))
+def _override_paths(workspace: Workspace, unit: Unit, *sources: str) -> tuple[str, ...]:
+    return tuple(relative(path, workspace.base) for path in (*sources, *unit.chosen_by))

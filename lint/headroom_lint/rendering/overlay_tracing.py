@@ -87,23 +87,38 @@ class OverlaySource:
         # What is written there is not the rendered value, so only the key is shown.
         return spot_of_field(min(places, key=lambda place: place[1])[0], location._replace(quote=""))
 
+    def shaped_by(self) -> tuple[str, ...]:
+        original = self._writings.original(self.path, self._resource)
+        return tuple(
+            patch.path or kustomization.path
+            for kustomization, names in self._stages(original)
+            for patch, _ in self._aimed(kustomization, names)
+        )
+
     def _patched(self, steps: list[str | int], original: Field | None) -> Iterator[tuple[Field, int]]:
         root = self._resource.root
-        names = {self._resource.name or "", _name(original or root)}
-        for kustomization in self._applied:
-            for patch in kustomization.patches():
-                for body in self._writings.roots(patch.path) if patch.path else documents_in(patch.inline):
-                    if not self._is_aimed(patch, body, names):
-                        continue
-                    if isinstance(body.value, dict):
-                        yield _descend(body, root, steps)
-                    for operation in body.elements():
-                        yield from _operated(operation, root, original, steps)
+        for kustomization, names in self._stages(original):
+            for _, body in self._aimed(kustomization, names):
+                if isinstance(body.value, dict):
+                    yield _descend(body, root, steps)
+                for operation in body.elements():
+                    yield from _operated(operation, root, original, steps)
             for entry in kustomization["replicas"].elements():
                 if steps == ["spec", "replicas"] and entry["name"].text in names:
                     yield entry["count"], 0
+
+    def _stages(self, original: Field | None) -> Iterator[tuple[Kustomization, set[str]]]:
+        """Each kustomization that the object passes through, and the names that it may go by there."""
+        names = {self._resource.name or "", _name(original or self._resource.root)}
+        for kustomization in self._applied:
+            yield kustomization, names
             prefix, suffix = (kustomization[key].text or "" for key in ("namePrefix", "nameSuffix"))
-            names |= {prefix + name + suffix for name in names}
+            names = names | {prefix + name + suffix for name in names}
+
+    def _aimed(self, kustomization: Kustomization, names: set[str]) -> Iterator[tuple[Patch, Field]]:
+        for patch in kustomization.patches():
+            bodies = self._writings.roots(patch.path) if patch.path else documents_in(patch.inline)
+            yield from ((patch, body) for body in bodies if self._is_aimed(patch, body, names))
 
     def _is_aimed(self, patch: Patch, body: Field, names: set[str]) -> bool:
         if not patch.target.present:

@@ -21,6 +21,9 @@ class Traced(Protocol):
 
     def spot(self, path: Path, location: Location) -> Spot: ...
 
+    def shaped_by(self) -> tuple[str, ...]:
+        """The paths of the patches or values files that apply to the object."""
+
 
 class Unit(ABC):
     """An overlay, or a chart with one set of values: what one run of a program renders."""
