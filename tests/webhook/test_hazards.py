@@ -133,7 +133,11 @@ def test_a_helm_release_is_judged_only_if_it_sets_a_descheduler_policy(installat
 
     define_kinds(cluster, [(group, "v1", kind, "Namespaced")])
     evictor = {"name": "DefaultEvictor", "args": {"evictSystemCriticalPods": True}}
-    profile = {"name": "all", "pluginConfig": [evictor], "plugins": {"balance": {"enabled": ["RemoveDuplicates"]}}}
+    profile = {
+        "name": "all",
+        "pluginConfig": [evictor, {"name": "RemoveDuplicates"}],
+        "plugins": {"balance": {"enabled": ["RemoveDuplicates"]}},
+    }
     status, body, _ = installation.submit(release("descheduler", {"deschedulerPolicy": {"profiles": [profile]}}))
     assert status == 403 and "descheduler-evicts-critical" in body["message"]
     assert installation.submit(release("other", {}))[0] == 201

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import ssl
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -161,6 +162,25 @@ def test_sigterm_goes_unready_and_finishes_what_is_in_flight(tmp_path):
         assert server.process.wait(PATIENCE) == 0
         assert not list(tmp_path.glob("kube-headroom-*"))
         assert "Traceback" not in server.errors.read_text()
+
+
+def test_a_review_that_would_never_end_is_admitted_with_a_warning(tmp_path):
+    script = (
+        "import headroom_rules.pod.inspection as pods, headroom_webhook.cli as cli\n"
+        "usual = pods.workload_views\n"
+        "def views(scope):\n"
+        "    while scope.resource.name == 'endless': pass\n"
+        "    return usual(scope)\n"
+        "pods.workload_views = views\n"
+        "cli.main()"
+    )
+    write_pair(tmp_path)
+    with WebhookProcess(tmp_path, *pair_flags(tmp_path), command=[sys.executable, "-c", script, "serve"]) as server:
+        for _ in range(2):
+            response = server.validate(review(deployment("endless", memory=SLIP)))
+            assert response["allowed"] and "gave up after 2 s" in response["warnings"][0]
+            assert not server.validate(HAZARD)["allowed"]
+        assert server.metric("crashes_total") == 2
 
 
 def test_broken_http_harms_no_later_request(server):

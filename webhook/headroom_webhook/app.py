@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import flask
@@ -14,6 +15,7 @@ from headroom_webhook.cluster import ClusterContext
 from headroom_webhook.policy import Policy
 from headroom_webhook.response import crash_response, response_for
 from headroom_webhook.review import MAX_BODY, MalformedReview, Request, parse_review
+from headroom_webhook.time_limit import TookTooLong
 from headroom_webhook.verdict import CRASHED, Verdict, judge
 
 _encode = msgspec.json.Encoder().encode
@@ -26,6 +28,7 @@ class State:
         self.policy = Policy()
         self.context = ClusterContext()
         self.draining = False
+        self.time_limit: AbstractContextManager[None] = nullcontext()
 
 
 def create_app(state: State) -> flask.Flask:
@@ -36,10 +39,11 @@ def create_app(state: State) -> flask.Flask:
         started = time.perf_counter()
         request = _read_review(flask.request.environ)
         try:
-            verdict = judge(request, state.policy, state.context)
+            with state.time_limit:
+                verdict = judge(request, state.policy, state.context)
             body = _encode(response_for(request.uid, verdict))
             _record(request, verdict)
-        except Exception as error:
+        except (Exception, TookTooLong) as error:
             # A 500 would block the cluster when the webhook fails closed.
             body = _encode(crash_response(request.uid, error))
             _record_crash(request, error)
@@ -107,7 +111,7 @@ def _record(request: Request, verdict: Verdict) -> None:
     )
 
 
-def _record_crash(request: Request, error: Exception) -> None:
+def _record_crash(request: Request, error: BaseException) -> None:
     metrics.decisions("warned").inc()
     metrics.CRASHES.inc()
     # The place, and not the exception's text, which could hold anything from the object.

@@ -19,23 +19,23 @@ class Ratchet:
     """What was already wrong with the stored object, judged today, in the same context as its replacement."""
 
     def __init__(self, engine: Engine, old: dict[str, Any], new: dict[str, Any], context: Context) -> None:
-        self._before: list[Finding] = []
+        self._by_container: dict[str | None, list[Finding]] = {}
+        self._unknown = False
         rescaled = _with_labels_and_replicas(old, new)
         for version in [old] if rescaled == old else [old, rescaled]:
             outcome = engine.check(Resource(version), context)
-            self._before += outcome.findings + outcome.suppressed
+            for finding in outcome.findings + outcome.suppressed:
+                self._by_container.setdefault(finding.container, []).append(finding)
+                self._unknown |= finding.rule == "rule-crashed"
 
     def already_had(self, error: Finding) -> bool:
-        return any(_is_no_worse(error, before) for before in self._before)
+        earlier = self._by_container.get(error.container, ())
+        return self._unknown or any(_is_no_worse(error, before) for before in earlier)
 
 
 def _is_no_worse(error: Finding, before: Finding) -> bool:
-    if before.rule == "rule-crashed":
-        return True  # What the stored object had is unknown.
     if before.identity == error.identity:
         return before.severity is Severity.ERROR and error.excess <= before.excess
-    if before.container != error.container:
-        return False
     if before.rule == "memory-request-missing" and error.rule in _SHORT_REQUEST:
         # Any request for the same heap is better than none.
         return bool((error.facts.get("heap_bytes") or 0) <= (before.facts.get("heap_bytes") or -1))

@@ -7,6 +7,7 @@ from headroom_rules.findings import Finding, Severity
 from headroom_rules.wording import counted, printable
 from headroom_webhook import verdict as verdicts
 from headroom_webhook.review import API_VERSION
+from headroom_webhook.time_limit import CPU_SECONDS, TookTooLong
 from headroom_webhook.verdict import Ruling, Verdict
 
 # Once a request's warnings pass 4,096 characters, the API server cuts each to 256 and drops the rest.
@@ -36,8 +37,9 @@ def response_for(uid: str, verdict: Verdict) -> dict[str, Any]:
     return _review(uid, response)
 
 
-def crash_response(uid: str, error: Exception) -> dict[str, Any]:
-    cause = f"rule-crashed: the webhook raised {type(error).__name__}, so this object was admitted unchecked"
+def crash_response(uid: str, error: BaseException) -> dict[str, Any]:
+    what = f"gave up after {CPU_SECONDS} s" if isinstance(error, TookTooLong) else f"raised {type(error).__name__}"
+    cause = f"rule-crashed: the webhook {what}, so this object was admitted unchecked"
     annotations = {"decision": "warned", "errors": cause}
     return _review(uid, {"allowed": True, "warnings": [cause], "auditAnnotations": annotations})
 

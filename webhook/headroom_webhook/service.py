@@ -15,6 +15,7 @@ from headroom_webhook.cluster import unfilled_context
 from headroom_webhook.keeper import Keeper
 from headroom_webhook.policy import Policy, load_policy
 from headroom_webhook.reload import FollowedFiles
+from headroom_webhook.time_limit import TimeLimit
 from headroom_webhook.tls import ServingCertificate
 
 # A new worker waits this long for its first look-ups. After that it serves, and treats the late ones as failing.
@@ -53,6 +54,7 @@ class Service(State):
 
     def start(self, heartbeat: Callable[[], None]) -> Callable[..., Any]:
         settings = self._settings
+        self.time_limit = TimeLimit()
         for files in self._files:
             files.start()
             self._keep_polling(files.poll)
