@@ -10,6 +10,7 @@ from headroom_lint import dependents
 from headroom_lint.files.decoding import text_or_empty
 from headroom_lint.inputs import empty_job
 from headroom_lint.jobs import FileJob, Job
+from headroom_lint.progress import with_progress
 from headroom_lint.rendering.charts import Charts
 from headroom_lint.rendering.output import RenderedJob, failure_job, rendered_jobs
 from headroom_lint.rendering.overlays import Overlays
@@ -86,7 +87,8 @@ def _render(workspace: Workspace, units: list[Unit]) -> tuple[dict[Unit, list[Re
     failed = set()
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        for unit, output in [(unit, pool.submit(unit.render)) for unit in units]:
+        outputs = [(unit, pool.submit(unit.render)) for unit in units]
+        for unit, output in with_progress(outputs, len(units), "rendering"):
             try:
                 jobs[unit] = rendered_jobs(workspace, unit, output.result())
             except RenderFailure as failure:
