@@ -54,11 +54,11 @@ def test_a_mended_unit_goes_on_to_cover_the_heap(tmp_path):
     assert (tmp_path / "a.yaml").read_text() == pod(SLIP.replace("512m", "1890Mi"), heap="-Xmx1512m")
 
 
-def test_request_and_limit_rise_together(tmp_path):
-    report = fix(tmp_path, a=pod(CLEAN + "\nlimits: {memory: 1Gi}", heap="-Xmx1512m"))
-    assert report["status"] == 0
-    expected = pod(CLEAN + "\nlimits: {memory: 1Gi}", heap="-Xmx1512m").replace("1Gi", "1890Mi")
-    assert (tmp_path / "a.yaml").read_text() == expected
+@pytest.mark.parametrize("memory", ["1Gi", "1024m"])
+def test_request_and_limit_rise_together(tmp_path, memory):
+    original = pod(f"requests: {{cpu: 100m, memory: {memory}}}\nlimits: {{memory: {memory}}}", heap="-Xmx1512m")
+    assert fix(tmp_path, a=original)["status"] == 0
+    assert (tmp_path / "a.yaml").read_text() == original.replace(memory, "1890Mi")
 
 
 def test_a_limit_that_the_heap_follows_is_never_raised(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from headroom_lint.files.manifest import Written
@@ -68,20 +69,24 @@ class Mender:
         state = self._applied(before, finding)
         for _ in range(_MOST_FOLLOW_UPS):
             added = state.verdict.errors - before.verdict.errors
-            if not added:
+            following = self._followed_up(state, added, finding.container) if added else None
+            if following is None:
                 break
-            uncovered = next((each for each in state.verdict.findings if each.identity in added and each.fix), None)
-            if uncovered is None:
-                break
-            try:
-                state = self._applied(state, uncovered)
-            except Unfixable:
-                break
+            state = following
         if added := state.verdict.errors - before.verdict.errors:
             raise Unfixable(f"the fix would lead to the error {next(iter(added))[0]}")
         if _count(state, finding) >= _count(before, finding) or len(state.fixed) > _MOST_FIXES:
             raise Unfixable("the fix would not remove the finding")
         return state
+
+    def _followed_up(self, state: State, added: Counter[Identity], container: str | None) -> State | None:
+        """The error's own fix, or else another in the container: a second slip may be what stands in its way."""
+        related = (each for each in state.verdict.findings if each.identity in added or each.container == container)
+        for finding in sorted(related, key=lambda each: each.identity not in added):
+            if finding.fix is not None:
+                with suppress(Unfixable):
+                    return self._applied(state, finding)
+        return None
 
     def _applied(self, state: State, finding: Finding) -> State:
         fix = finding.fix
