@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from headroom_lint.cli import cli
 from headroom_rules import registry
-from support.check import lint, run, write
+from support.check import write
+from support.in_process import lint, run
 from support.pods import CLEAN, CPU_LIMITED, SLIP, pod
 from support.programs import require
 
@@ -110,9 +109,8 @@ def test_a_stream(tmp_path):
 def test_a_crash_is_never_accepted_and_makes_nothing_stale(repo, monkeypatch):
     checks = registry.get_rule("cpu-limit-set").checks
     monkeypatch.setitem(checks, next(iter(checks)), lambda view: 1 / 0)
-    monkeypatch.chdir(repo)
     before = (repo / NAME).read_text()
-    assert CliRunner().invoke(cli, ["lint", "--write-baseline", NAME]).exit_code == 1
+    assert run(repo, "lint", "--write-baseline", NAME).returncode == 1
     assert (repo / NAME).read_text() == before
     by_hand = json.loads(before)
     by_hand["findings"].append(
@@ -120,7 +118,7 @@ def test_a_crash_is_never_accepted_and_makes_nothing_stale(repo, monkeypatch):
         | {"rule": "rule-crashed", "key": "the rule cpu-limit-set", "severity": "error", "excess": 9}
     )
     (repo / NAME).write_text(json.dumps(by_hand))
-    report = json.loads(CliRunner().invoke(cli, ["lint", "--baseline", NAME, "--format", "json"]).stdout)
+    report = json.loads(run(repo, "lint", "--baseline", NAME, "--format", "json").stdout)
     assert (rules(report["findings"]), report["baseline"]["stale"]) == (["rule-crashed"] * 2, [])
 
 
@@ -146,11 +144,10 @@ def baseline_with(**fields):
     ],
     ids=range(11),
 )
-def test_a_bad_file_is_refused_and_kept(tmp_path, monkeypatch, option, content, cause):
+def test_a_bad_file_is_refused_and_kept(tmp_path, option, content, cause):
     write(tmp_path, {NAME: content, "a.yaml": pod(SLIP)})
-    monkeypatch.chdir(tmp_path)
-    done = CliRunner().invoke(cli, ["lint", "--fix", option, NAME])
-    assert done.exit_code == 2
+    done = run(tmp_path, "lint", "--fix", option, NAME)
+    assert done.returncode == 2
     assert f"{NAME}: " in done.stderr and cause in done.stderr
     assert ((tmp_path / NAME).read_text(), (tmp_path / "a.yaml").read_text()) == (content, pod(SLIP))
 

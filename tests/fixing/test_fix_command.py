@@ -6,11 +6,10 @@ import subprocess
 
 import pytest
 import yaml
-from click.testing import CliRunner
 
-from headroom_lint.cli import cli
 from headroom_lint.fixing import session
-from support.check import lint, run, write
+from support.check import write
+from support.in_process import lint, run
 from support.pods import CLEAN, CPU_LIMITED, SLIP, pod
 from support.programs import require
 
@@ -163,10 +162,9 @@ def test_a_failed_write_loses_nothing(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     write(tmp_path, {"a.yaml": pod(SLIP)})
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "fsync", full_disk)
-    done = CliRunner().invoke(cli, ["lint", "--fix"])
-    assert done.exit_code == 2
+    done = run(tmp_path, "lint", "--fix")
+    assert done.returncode == 2
     assert "a.yaml was not fixed: the file cannot be written: no space left on device" in done.stderr
     assert "No file was changed" in done.stdout
     assert (os.listdir(tmp_path), (tmp_path / "a.yaml").read_text()) == (["a.yaml"], pod(SLIP))
@@ -180,13 +178,12 @@ def test_an_edit_made_meanwhile_is_not_overwritten(tmp_path, monkeypatch):
         write(tmp_path, {"a.yaml": pod(SLIP, "renamed")})
 
     write(tmp_path, {"a.yaml": pod(SLIP)})
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(session.Session, "draft", draft_while_someone_saves)
-    assert "changed by something else" in CliRunner().invoke(cli, ["lint", "--fix"]).stderr
+    assert "changed by something else" in run(tmp_path, "lint", "--fix").stderr
     assert (tmp_path / "a.yaml").read_text() == pod(SLIP, "renamed")
 
 
-def test_the_diff_changes_nothing_and_git_applies_it_to_give_what_fix_gives(tmp_path, monkeypatch):
+def test_the_diff_changes_nothing_and_git_applies_it_to_give_what_fix_gives(tmp_path):
     files = {
         "a b.yaml": pod(SLIP).rstrip(),
         "sub/crlf.yaml": pod(CPU_LIMITED).replace("\n", "\r\n").encode(),
@@ -195,11 +192,12 @@ def test_the_diff_changes_nothing_and_git_applies_it_to_give_what_fix_gives(tmp_
     for folder in ("patched", "fixed"):
         write(tmp_path / folder, files)
     fix(tmp_path / "fixed", "--unsafe-fixes")
-    monkeypatch.chdir(tmp_path / "patched")
-    done = CliRunner().invoke(cli, ["lint", "--diff", "--fix", "--unsafe-fixes"])
-    assert (done.exit_code, (tmp_path / "patched/a b.yaml").read_text()) == (1, files["a b.yaml"])
+    done = run(tmp_path / "patched", "lint", "--diff", "--fix", "--unsafe-fixes")
+    assert (done.returncode, (tmp_path / "patched/a b.yaml").read_text()) == (1, files["a b.yaml"])
     assert "Would make 3 fixes in 3 files" in done.stderr
-    subprocess.run([require("git"), "apply"], input=done.stdout_bytes, check=True, capture_output=True)
+    subprocess.run(
+        [require("git"), "apply"], cwd=tmp_path / "patched", input=done.stdout.encode(), check=True, capture_output=True
+    )
     for name in files:
         assert (tmp_path / "patched" / name).read_bytes() == (tmp_path / "fixed" / name).read_bytes()
 
