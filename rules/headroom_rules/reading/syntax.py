@@ -13,6 +13,9 @@ from headroom_rules.reading.placeholders import with_placeholders_plain
 from headroom_rules.reading.simple_lines import OPENS
 from headroom_rules.reading.simple_yaml import find_entry
 
+# A longer document, such as a List, may have many findings, and one tree serves them all.
+_LONGEST_SCANNED = 2**15
+
 
 class Node:
     """A scalar, mapping or list. `start` and `end` are offsets in the stream, and take in any anchor or tag.
@@ -70,7 +73,7 @@ def follow(root: Node, path: Path) -> Place:
 
 def quick_place(text: str, document: Document, path: Path) -> Place | None:
     """What `follow` would give for the key and any scalar, without building the tree; None if it takes the tree."""
-    if not document.is_simple:
+    if not document.is_simple or document.end - document.start > _LONGEST_SCANNED:
         return None
     value, depth = document.value, 0
     for step in path:
