@@ -13,7 +13,6 @@ CLUSTER_SETTINGS = {
     kinds.PERFORMANCE_PROFILE.key,
     kinds.KUBE_DESCHEDULER.key,
     ("karpenter.k8s.aws", "EC2NodeClass"),
-    ("karpenter.azure.com", "AKSNodeClass"),
     ("policy.open-cluster-management.io", "Policy"),
     ("policy.open-cluster-management.io", "ConfigurationPolicy"),
 }

@@ -72,7 +72,6 @@ webhooks:
       - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], <<: *writes}
       - {apiGroups: [operator.openshift.io], resources: [kubedeschedulers], <<: *writes}
       - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], <<: *writes}
-      - {apiGroups: [karpenter.azure.com], resources: [aksnodeclasses], <<: *writes}
       - {apiGroups: [policy.open-cluster-management.io], resources: [policies, configurationpolicies], <<: *writes}
 
   # The API server sends these only if they hold kubelet or descheduler settings. This entry never fails closed.

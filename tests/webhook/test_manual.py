@@ -1,0 +1,34 @@
+"""The webhook's pages, followed as written."""
+
+import re
+
+import yaml
+
+from headroom_webhook import metrics
+from headroom_webhook.policy import load_policy
+from support.installation import build, only
+from support.programs import ROOT
+
+OVERLAY, *CONFIGS = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "webhook.md").read_text(), re.S)
+
+
+def test_the_overlay_sets_the_image_and_a_configuration_that_reloads_in_place(tmp_path):
+    (tmp_path / "config.yaml").write_text(CONFIGS[0])
+    overlay = yaml.safe_load(OVERLAY)
+    (start,) = overlay.pop("resources")
+    objects = build(tmp_path, start.removeprefix("../manifests/install/"), **overlay)
+    (container,) = only(objects, "Deployment")["spec"]["template"]["spec"]["containers"]
+    assert container["image"] == "registry.example.com/kube-headroom:0.1.0"
+    config_map = only(objects, "ConfigMap")
+    assert (config_map["metadata"]["name"], config_map["data"]) == ("kube-headroom", {"config.yaml": CONFIGS[0]})
+
+
+def test_each_configuration_is_valid():
+    modes = [load_policy(text.encode(), "config.yaml").mode(None) for text in CONFIGS]
+    assert modes == ["audit", "warn", "enforce", "enforce"]
+
+
+def test_every_metric_is_described():
+    names = re.findall(r"# TYPE kube_headroom_(\w+)", metrics.exposition().decode())
+    page = (ROOT / "docs" / "webhook-operation.md").read_text()
+    assert names and [name for name in names if f"| `{name}` |" not in page and not name.endswith("_created")] == []
