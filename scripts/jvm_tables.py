@@ -10,6 +10,7 @@ from headroom_rules.jvm.hotspot.ergonomics import choose_heap, overhead_floor, r
 from headroom_rules.jvm.hotspot.jdk import MEASURED, Jdk
 from headroom_rules.jvm.hotspot.launcher import read_options
 from headroom_rules.jvm.images.sizers import SIZERS
+from headroom_rules.jvm.images.sonarqube import EDITIONS
 from headroom_rules.jvm.images.table import FAMILIES, Family, Step
 from headroom_rules.jvm.text import Origin, written
 from headroom_rules.quantity import MIB, memory_quantity
@@ -32,7 +33,8 @@ def step_text(step: Step) -> str:
     if step.flags:
         text += f" as `{step.flags.replace('{}', 'N')}`"
     notes = [f"default `{step.default}`"] if step.default else []
-    notes += [f"unless {code(step.unless)} is set"] if step.unless else []
+    notes += [f"unless `{name}` is {'mounted' if '/' in name else 'set'}" for name in step.unless]
+    notes += ["unless both flags are stated"] if step.yields else []
     return text + (f" ({'; '.join(notes)})" if notes else "")
 
 
@@ -40,12 +42,20 @@ def family_row(family: Family) -> list[str]:
     applies = code(image.removeprefix("library/") for image in family.images)
     if family.before:
         applies = f"tags before {'.'.join(map(str, family.before))}"
+    elif family.name == "paketo":
+        applies = "any with a `BPL_JVM_*` variable"
     elif not applies and sum(row.name == family.name for row in FAMILIES) > 1:
         applies = f"when it runs `{re.sub(r'[(].*', '*', family.programs)}`"
     reads = [step_text(step) for step in family.steps]
     if family.unsets:
         reads.append(f"drops {code(family.unsets)}")
-    if family.sizer:
+    if family.several:
+        reads = ["for each of `web`, `ce` and `search`: `sonar.*.javaOpts`, then `sonar.*.javaAdditionalOpts`"]
+        default = "<br>".join(
+            f"{f'`{word}` tags' if word else 'others'}: {' + '.join(heaps.values())}"
+            for word, heaps in EDITIONS.items()
+        )
+    elif family.sizer and not any(step.default for step in family.steps):
         default = SIZERS[family.sizer].description
     else:
         default = "as shown" if any(step.default for step in family.steps) else "the JVM's"

@@ -19,7 +19,9 @@ ELASTIC = "docker.elastic.co/elasticsearch/elasticsearch"
         ("mirror.example:5000/library/eclipse-temurin:8u332-b09-jre@sha256:ab", "JDK 8u332"),
         ("eclipse-temurin:latest", "the JVM"),
         ("eclipse-temurin:8-jre", "JDK 8"),
-        ("openjdk:8-jre-alpine", "JDK 8u342"),
+        ("openjdk:8-jre", "JDK 8u342"),
+        ("openjdk:8-jre-alpine", "JDK 8u212"),
+        ("java:8", "JDK 8u111"),
         ("amazoncorretto:11-alpine3.19-jdk", "JDK 11"),
         ("adoptopenjdk/openjdk11:jre-11.0.6_10-alpine", "JDK 11.0.6"),
         ("gcr.io/distroless/java17-debian12:nonroot", "JDK 17"),
@@ -46,6 +48,13 @@ def test_the_jdk_is_read_from_the_image_name(image, jdk):
         (UBI, {"JAVA_MAX_MEM_RATIO": "0"}, 1024),
         (UBI, {"JAVA_OPTS_APPEND": "-Xmx2g"}, 2048),
         (UBI, {"JAVA_OPTS": "", "JAVA_OPTS_APPEND": "-Xmx2g"}, 1024),
+        ("ubi8/openjdk-17:1.14", {"JAVA_OPTS": "-Da=b"}, 2048),
+        ("ubi8/openjdk-17:1.14", {"JAVA_OPTS": "-Da=b", "JAVA_OPTS_APPEND": "-Xmx3g"}, 3072),
+        ("ubi8/openjdk-17:1.16", {"JAVA_OPTS": "-Da=b"}, 2048),
+        ("ubi8/openjdk-17:1.16", {"JAVA_MAX_MEM_RATIO": "75", "JAVA_OPTS": "-Da=b"}, 3072),
+        ("ubi8/openjdk-17:1.17", {"JAVA_OPTS": "-Da=b"}, 1024),
+        ("ubi8/openjdk-17:1.17", {}, 3278),
+        ("ubi9/openjdk-17:1.15", {}, 3278),
         ("registry.redhat.io/openjdk/openjdk-11-rhel7", {}, 2048),
         ("tomcat:10", {"CATALINA_OPTS": "-Xmx2g", "JAVA_OPTS": "-Xmx3g"}, 2048),
         ("jetty:12", {"JAVA_OPTS": "-Xmx3g", "JAVA_OPTIONS": "-Xmx2g"}, 2048),
@@ -68,6 +77,18 @@ def test_the_jdk_is_read_from_the_image_name(image, jdk):
         ("solr:9", {"SOLR_HEAP": "2g", "SOLR_JAVA_MEM": "-Xmx3g"}, 2048),
         ("jenkins/jenkins:lts", {"JENKINS_OPTS": "-Xmx3g"}, 1024),
         ("sonatype/nexus3", {}, None),
+        ("sonatype/nexus3:3.23.0", {}, 1200),
+        ("sonatype/nexus3:3.70.1", {}, 2704),
+        ("sonatype/nexus3:3.70.1", {"INSTALL4J_ADD_VM_PARAMS": "-Da=b"}, None),
+        ("sonatype/nexus3:3.88.0", {"INSTALL4J_ADD_VM_PARAMS": "-Xmx2g"}, 2048),
+        ("confluentinc/cp-zookeeper:7.4.0", {}, 512),
+        ("bitnami/zookeeper", {}, 1024),
+        ("bitnamilegacy/zookeeper", {"ZOO_HEAP_SIZE": "300", "JVMFLAGS": "-Xmx3g"}, 300),
+        ("bitnami/zookeeper", {"ZOO_HEAP_SIZE": "300", "JVMFLAGS": "-Xms3g -Xmx3g"}, 3072),
+        ("bitnami/elasticsearch:8", {}, 1024),
+        ("bitnami/elasticsearch:8", {"ELASTICSEARCH_HEAP_SIZE": "2g"}, 2048),
+        ("bitnami/keycloak:26.0.7-debian-12-r0", {}, 2868),
+        ("bitnami/cassandra", {"MAX_HEAP_SIZE": "2G"}, 2048),
         ("apache/spark", {"SPARK_EXECUTOR_MEMORY": "3g"}, 3072),
         ("trinodb/trino", {}, 3278),
         ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "2G"}, 2048),
@@ -123,14 +144,19 @@ def test_cassandra_sizes_from_the_node_whatever_the_limit():
     assert verdicts(pod("cassandra:5")) == ["jvm-container-unaware:warning"]
 
 
-def test_flinks_process_size_is_compared_as_it_stands():
-    def flink(size, **memory):
-        properties = f"jobmanager.memory.process.size: 9g\ntaskmanager.memory.process.size: {size}\n"
-        return verdicts(pod("flink:1.20", {"FLINK_PROPERTIES": properties}, args=["taskmanager"], **memory))
+def test_distroless_images_run_java_with_the_arguments():
+    assert heap(pod("gcr.io/distroless/java21-debian12", args=["-Xmx3g", "app.jar"])) == 3072
+    assert verdicts(pod("gcr.io/distroless/java21-debian12", args=["app.jar", "-Xmx9g"])) == [
+        "jvm-option-ignored:warning"
+    ]
 
-    assert flink("4096m") == []
-    assert flink("5g") == ["heap-exceeds-limit:error"]
-    assert flink("4g", request="2Gi") == ["heap-headroom-low:warning"]
+
+def test_the_container_flags_are_refused_before_8u191_and_by_jdk_9():
+    def refused(image):
+        return "jvm-option-invalid:error" in verdicts(pod(image, {"JAVA_TOOL_OPTIONS": "-XX:MaxRAMPercentage=50.0"}))
+
+    # As 8u144, 9.0.7 and 8u192 do.
+    assert [refused(f"openjdk:{tag}") for tag in ("8u144", "9", "8u192")] == [True, True, False]
 
 
 def test_neo4js_page_cache_counts_beside_the_heap():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from headroom_rules.jvm.images.table import Family
@@ -34,6 +35,7 @@ _UTILITIES = frozenset(
         "date",
         "df",
         "dig",
+        "docker",
         "echo",
         "elasticsearch-certutil",
         "elasticsearch-keystore",
@@ -66,11 +68,13 @@ _UTILITIES = frozenset(
         "nodetool",
         "npm",
         "nslookup",
+        "oc",
         "openssl",
         "opensearch-keystore",
         "opensearch-plugin",
         "pg_isready",
         "ping",
+        "podman",
         "printenv",
         "printf",
         "ps",
@@ -85,6 +89,7 @@ _UTILITIES = frozenset(
         "seq",
         "sleep",
         "sort",
+        "ssh",
         "sysctl",
         "tail",
         "tar",
@@ -133,6 +138,11 @@ class Follower(NamedTuple):
             return [Launch(words, environment)]
         if program in _SHELLS:
             return self._shell(words, environment, depth)
+        if program in ("su", "runuser"):
+            for option, line in pairwise(words):
+                if option.value in ("-c", "--command"):
+                    found = self._script(line, (), environment, depth)
+                    return [launch._replace(wrapped=True) for launch in found]
         if program == "env":
             return self._env(words[1:], environment, depth)
         if program in _WRAPPERS or program in _WRAPPERS_WITH_OPERAND:

@@ -68,6 +68,7 @@ def memory_facts(jvm: Jvm) -> dict[str, Any]:
 
 def context_kinds(jvm: Jvm, *words: Text | None) -> tuple[Kind, ...]:
     """The kinds of other object that these flags, or the container's memory, rest on."""
+    words += tuple(part.word for _, part in jvm.parts)
     places = [origin.place for word in words if word for origin in word.origins]
     own = jvm.scope.resource
     found = [kinds.CONFIG_MAP] if any(isinstance(at, Field) and at.resource is not own for at in places) else []

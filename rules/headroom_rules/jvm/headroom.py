@@ -106,6 +106,8 @@ def remedy(jvm: Jvm) -> tuple[str, Fix | NoFix]:
     need = need_of(jvm)
     request, limit = jvm.container.memory
     size = round_up(need.total, MIB) if jvm.options.budget else need.headroom.request_for(jvm.asked or 0) + need.extras
+    if jvm.parts:
+        size = max(size, round_up(least_use(jvm), MIB))
     if jvm.follows == REQUEST:
         return _smaller_heap(jvm, need, request.value or 0), NoFix("the heap grows with the request")
     if limit.value is None or max(need.total, least_use(jvm)) <= limit.value:
@@ -125,6 +127,8 @@ def _smaller_heap(jvm: Jvm, need: Need, memory: int) -> str:
     heap = need.headroom.largest_heap(memory - need.extras)
     if heap < SMALLEST_USEFUL_HEAP:
         return f"state the heap with -Xmx, and raise the memory to cover {need.sum_text}"
+    if jvm.parts:
+        return f"state heaps that add up to {heap // MIB}m or less"
     if jvm.share and jvm.word and "MaxRAM" in jvm.word.value:
         return f"set -XX:MaxRAMPercentage={heap * 100 // memory}.0 or less"
     return f"set -Xmx{heap // MIB}m or less"

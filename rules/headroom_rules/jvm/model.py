@@ -33,6 +33,7 @@ class Jvm(View):
         "follows",
         "heap",
         "options",
+        "parts",
         "settings",
         "share",
         "unknown",
@@ -44,6 +45,7 @@ class Jvm(View):
         super().__init__(container)
         self.container = container
         self.options = options
+        self.parts: tuple[tuple[str, Jvm], ...] = ()  # by name, when this stands for several JVMs that run together
         self.settings = settings = options.settings
         self.blind = _blindness(settings)  # why it may not see the limit
         sees_limit = not self.blind or _sees_cgroup_v1(settings)
@@ -91,28 +93,37 @@ class Jvm(View):
         elif heap and (self.assumed or (self.word and self.word.origin is _CONFIGURED)):
             self.asked = self.heap = heap
             self.word, self.unknown, self.assumed, self.follows, self.share = size, None, False, "", ""
-            self.options = self.options._replace(budget=None)
+            self.options, self.parts = self.options._replace(budget=None), ()
 
     @property
     def source(self) -> str | None:
         """Where the heap comes from, in a few words that quote nothing but the flag."""
         if self.unknown or (self.heap is None and self.follows != NODE):
             return None
+        if self.parts:
+            return " + ".join(f"{format_bytes(jvm.heap or 0)} for {name}: {jvm.source}" for name, jvm in self.parts)
         flag = describe(self.word) if self.word else "the JVM's default"
         if self.follows == NODE:
             return f"{self.share or 'a share of'} the node's memory, from {flag}"
         if self.share:
             return f"{self.share} the {format_bytes(self.container.memory.limit.value or 0)} limit, from {flag}"
+        stated_memory = self.settings.flags.get("MaxRAM")
+        if stated_memory and self.word is not stated_memory.word and "RAM" in flag:
+            flag += f", of {quote(stated_memory.word)}"
         return f"{flag}, which follows {self.follows}" if self.follows else flag
 
     @property
     def overhead_floor(self) -> int:
         """The least that the JVM needs beyond a full heap."""
+        if self.parts:
+            return sum(jvm.overhead_floor for _, jvm in self.parts)
         return overhead_floor(self.heap or 0, self.collector)
 
     @property
     def off_heap(self) -> list[tuple[str, int]]:
         """Stated caps on memory outside the heap, each with a name."""
+        if self.parts:
+            return [cap for _, jvm in self.parts for cap in jvm.off_heap if self.assumed or not jvm.assumed]
         direct = self.settings.flags.get("MaxDirectMemorySize")
         counts = direct and direct.value and (self.assumed or not direct.word.origin.assumed)
         caps = [("direct memory", int(direct.value or 0))] if direct and counts else []
@@ -128,7 +139,7 @@ def describe(word: Text) -> str:
 
 
 def _sees_cgroup_v1(settings: Settings) -> bool:
-    able = settings.jdk.sees_cgroup_v1 or bool(settings.value("UseCGroupMemoryLimitForHeap"))
+    able = not settings.jdk.lacks_container_flags or bool(settings.value("UseCGroupMemoryLimitForHeap"))
     return able and settings.value("UseContainerSupport") != 0
 
 
@@ -192,9 +203,32 @@ def _as_written(container: Container) -> Jvm | None:
     if not jvms:
         return None
     jvm = jvms[0][1] if len(jvms) == 1 else _one_of(jvms)
+    if jvm.options.together:
+        jvm = _sum_of(container, jvm.options.together)
     if startup.image.max_heap:
         jvm.declare(written(startup.image.max_heap, _CONFIGURED))
     return jvm
+
+
+def _sum_of(container: Container, together: tuple[tuple[str, Settings], ...]) -> Jvm:
+    """JVMs that share the container. One whose heap is unknown is left out if another states its own."""
+    jvms = [(name, Jvm(container, Options(settings, known_script=True))) for name, settings in together]
+    for _, jvm in jvms:
+        if jvm.settings.refusals:
+            return jvm
+    parts = tuple((name, jvm) for name, jvm in jvms if jvm.heap)
+    stated = sum(jvm.asked or 0 for _, jvm in parts if not jvm.assumed)
+    if not stated and len(parts) < len(jvms):
+        return next(jvm for _, jvm in jvms if not jvm.heap)
+    largest = max((jvm for _, jvm in parts), key=lambda jvm: (not jvm.assumed, jvm.heap))
+    total = Jvm(container, largest.options)
+    total.parts = parts
+    total.settings.ignored = [fault for _, jvm in jvms for fault in jvm.settings.ignored]
+    total.asked, total.heap = sum(jvm.asked or 0 for _, jvm in parts), sum(jvm.heap or 0 for _, jvm in parts)
+    total.follows = next((jvm.follows for _, jvm in parts if jvm.follows), "")
+    # No default is needed to reach the verdict when the stated heaps alone are too much.
+    total.assumed = any(jvm.assumed for _, jvm in parts) and stated <= (container.memory.request.value or stated)
+    return total
 
 
 def _one_of(jvms: list[tuple[Launch, Jvm]]) -> Jvm:

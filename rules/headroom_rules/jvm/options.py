@@ -1,18 +1,30 @@
 """The options that one launch gives to its JVM, and the sizing flags that never reach it."""
 
+from __future__ import annotations
+
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from headroom_rules.jvm.hotspot.flags import parse_loose_size
 from headroom_rules.jvm.hotspot.launcher import JVM_VARIABLES, read_options
 from headroom_rules.jvm.hotspot.settings import Fault, Settings, is_sizing, quote
-from headroom_rules.jvm.images.guesses import COMMON_VARIABLES, OPTIONS, guessed_options, shapes_of, vm_options
+from headroom_rules.jvm.images.guesses import (
+    COMMON_VARIABLES,
+    OPTIONS,
+    as_assumed,
+    guessed_options,
+    shapes_of,
+    vm_options,
+)
 from headroom_rules.jvm.images.table import Family
 from headroom_rules.jvm.launch import Launch
 from headroom_rules.jvm.startup import Startup
 from headroom_rules.jvm.text import GAP, Origin, Text, gap, join, mask_placeholders, written
 from headroom_rules.objects import Field, format_path
 from headroom_rules.pod.model import Container, DeclaredOption, Role
+
+if TYPE_CHECKING:
+    from headroom_rules.jvm.images.scripts import Script
 
 _JVM_VARIABLES = frozenset(JVM_VARIABLES)
 _SIGNS_OF_JAVA = _JVM_VARIABLES.union(COMMON_VARIABLES)
@@ -25,11 +37,17 @@ class Options(NamedTuple):
     budget: int | None = None  # the start script keeps the whole process within this
     budget_text: Text | None = None
     caches: tuple[tuple[str, int], ...] = ()  # sized outside the heap
+    together: tuple[tuple[str, Settings], ...] = ()  # by name, when the script starts several JVMs side by side
 
 
 def options_of(startup: Startup, launch: Launch) -> Options:
     if launch.is_java:
         options = _of_java(startup, launch)
+    elif launch.family and launch.family.several:
+        from headroom_rules.jvm.images.sonarqube import processes
+
+        together = processes(_script(startup, launch, launch.family))
+        return Options(together[0][1], known_script=True, together=together)
     elif launch.family:
         options = _of_family(startup, launch, launch.family)
     else:
@@ -73,11 +91,16 @@ def _unexpanded(launch: Launch) -> Text | None:
     return word if value and any(option.value[0] != GAP for option in vm_options(value)) else None
 
 
-def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
+def _script(startup: Startup, launch: Launch, family: Family) -> Script:
     from headroom_rules.jvm.images.scripts import Script
 
+    limit = startup.container.memory.limit.value
+    return Script(family, launch.words, launch.environment, startup.image, limit, startup.mounted)
+
+
+def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
     container, variables = startup.container, launch.environment.values
-    script = Script(family, launch.environment, startup.image.jdk, startup.mounted)
+    script = _script(startup, launch, family)
     defaults, declared = _declared(container)
     operator_sizes = any(re.match(r"-Xmx|-XX:Max(RAM|Heap)", word.value) for word in defaults + declared)
     listed = {step.variable for step in family.steps}
@@ -86,7 +109,7 @@ def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
     others = {name: value for name, value in variables.items() if name not in listed and name not in unread}
     words = script.options(with_defaults=not operator_sizes)
     if not any(word.value.startswith("-Xmx") and not word.origin.assumed for word in words):
-        words += [_as_assumed(word) for word in guessed_options(others, launch.words, "")]
+        words += [as_assumed(word) for word in guessed_options(others, launch.words, "")]
     words = [*defaults, *words, *declared]
     kept = {name: value for name, value in variables.items() if name not in family.unsets}
     sized = None
@@ -94,8 +117,7 @@ def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
         stated = list(words)
         if family.sizer == "paketo" and "JAVA_TOOL_OPTIONS" in kept:
             stated += vm_options(kept["JAVA_TOOL_OPTIONS"])
-        command = " ".join(word.value for word in launch.words)
-        computed, sized = script.computed_heap(stated, container.memory.limit.value, command)
+        computed, sized = script.computed_heap(stated)
         words = computed + words
     settings = read_options(words, kept, startup.image.jdk, startup.read_file)
     skipped = [step.variable for step in family.steps if step.unless and not step.flags]
@@ -110,7 +132,7 @@ def _of_unknown_script(startup: Startup, launch: Launch) -> Options:
     container, variables = startup.container, launch.environment.values
     words = []
     if launch.words or not _JVM_VARIABLES.issuperset(variables):
-        command = " ".join([container.image or "", *[word.value for word in launch.words]])
+        command = " ".join([container.name, container.image or "", *[word.value for word in launch.words]])
         words = guessed_options(variables, launch.words, command)
     is_jvm = bool(
         (startup.image.runs_jvm and container.role is not Role.INIT)
@@ -121,7 +143,7 @@ def _of_unknown_script(startup: Startup, launch: Launch) -> Options:
     )
     if container.role is Role.INIT and not startup.image.runs_jvm:
         # Init containers often take in the application's ConfigMap only for its addresses.
-        words = [word if _is_own(container, word) else _as_assumed(word) for word in words]
+        words = [word if _is_own(container, word) else as_assumed(word) for word in words]
     if container.declared_options:
         defaults, declared = _declared(container)
         words = [*defaults, *words, *declared]
@@ -146,10 +168,6 @@ def _declared_words(option: DeclaredOption) -> list[Text]:
 def _is_own(container: Container, word: Text) -> bool:
     places = (origin.place for origin in word.origins)
     return any(isinstance(place, Field) and place.resource is container.scope.resource for place in places)
-
-
-def _as_assumed(word: Text) -> Text:
-    return Text(word.value, tuple((offset, origin._replace(assumed=True)) for offset, origin in word.spans))
 
 
 def _note_unread(container: Container, launch: Launch, names: list[str], settings: Settings, problem: str) -> None:

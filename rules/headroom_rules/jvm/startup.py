@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING
 from headroom_rules.config.images import image_facts
 from headroom_rules.context import Dockerfile
 from headroom_rules.findings import FileLine
-from headroom_rules.jvm.images.guesses import bears_on_heap
-from headroom_rules.jvm.images.identify import UNKNOWN_IMAGE, Image, as_base, identify, with_facts, with_family
+from headroom_rules.jvm.images.guesses import PAKETO_VARIABLES, bears_on_heap
+from headroom_rules.jvm.images.identify import (
+    UNKNOWN_IMAGE,
+    Image,
+    as_base,
+    family_rows,
+    identify,
+    with_facts,
+    with_family,
+)
 from headroom_rules.jvm.launch import Launch
 from headroom_rules.jvm.text import Budget, Origin, Text, gap, written
 from headroom_rules.jvm.variables import read_variables, read_words
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
     from headroom_rules.jvm.readers.dockerfile import Stage
     from headroom_rules.jvm.readers.mounts import Mounts
 
-_SIGNS = ("java", "jvm", "xm", "-xx:", "heap", ".jar", "configmapkeyref", "catalina")
+_SIGNS = ("java", "jvm", "xm", "-xx:", "heap", "ram_perc", ".jar", "configmapkeyref", "catalina")
 
 
 class Startup:
@@ -100,9 +108,11 @@ class Startup:
             environment.values = stage.variables | environment.values
             if not command:
                 command, arguments = stage.entrypoint or [], arguments or stage.command or []
-        if rows and rows[0].name == "jib" and not command:
-            # Its entrypoint ends with the jar or the main class, so every argument goes to the application.
-            return [Launch([written("Main", Origin("the entrypoint")), *arguments], environment, is_java=True)]
+        if rows and rows[0].launcher and not command:
+            fixed = [written(word, Origin("the entrypoint")) for word in rows[0].launcher]
+            return [Launch([*fixed, *arguments], environment, is_java=True)]
+        if not rows and not PAKETO_VARIABLES.isdisjoint(environment.values):
+            rows = family_rows("paketo")
         if command or arguments:
             from headroom_rules.jvm.commands import Follower, names_a_program
 

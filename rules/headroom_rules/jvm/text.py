@@ -13,6 +13,7 @@ LIMIT, REQUEST, NODE = "limits.memory", "requests.memory", "the node"
 
 _PLACEHOLDER = (
     r"\$\{[^{}]{0,200}\}|\$\([^()]{0,200}\)|\$\w+|\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|[$#]?\{|\$|<[\w .-]{1,50}>"
+    r"|<%[^<>]{0,200}%>|\[\[[^\[\]]{0,200}\]\]|`[^`]{0,200}`"
 )
 _MOST_PLACEHOLDERS = 500  # what follows them is one gap
 _start = itemgetter(0)
@@ -91,7 +92,7 @@ def join(parts: Iterable[Text], separator: str = "") -> Text:
 def mask_placeholders(text: Text, pattern: str = _PLACEHOLDER) -> Text:
     """Turns what a deploy step may still fill in, such as `${HEAP}` or `{{ heap }}`, into gaps."""
     value = text.value
-    if "$" not in value and "{" not in value and "<" not in value:
+    if "$" not in value and "{" not in value and "<" not in value and "`" not in value and "[" not in value:
         return text
     parts = []
     position = 0

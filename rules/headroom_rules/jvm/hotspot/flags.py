@@ -65,7 +65,7 @@ COUNTS = (*FRACTIONS, "ActiveProcessorCount")
 UNDERSTOOD = frozenset((*SIZES, *PERCENTAGES, *COUNTS, *SWITCHES)) - {"StackSize"}
 BY_LOWER_CASE = {name.lower(): name for name in UNDERSTOOD}
 
-# Flags that arrived in JDK 8 with update 191.
+# Flags that arrived in JDK 10, and in JDK 8 with update 191.
 CONTAINER_FLAGS = (*PERCENTAGES, "UseContainerSupport", "ActiveProcessorCount")
 
 # The releases that do not know a flag, and so refuse to start.

@@ -38,8 +38,8 @@ class Jdk(NamedTuple):
         return self.update is not None and self.update < update
 
     @property
-    def sees_cgroup_v1(self) -> bool:
-        return self.openj9 or not (self.is_before(8, 191) or self.release == 9)
+    def lacks_container_flags(self) -> bool:
+        return not self.openj9 and (self.release == 9 or self.is_before(8, 191))
 
     @property
     def sees_cgroup_v2(self) -> bool:

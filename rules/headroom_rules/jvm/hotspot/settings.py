@@ -20,6 +20,11 @@ def is_sizing(word: str) -> bool:
     return re.match(_SIZING, word) is not None
 
 
+def _stands_in(value: str) -> bool:
+    """Whether a value is still to be filled in. A name in capitals, as in -XmxHEAP_SIZE, is there for `sed`."""
+    return GAP in value or is_placeholder(value) or (value[:1].isupper() and re.match("[A-Z_]{3}", value) is not None)
+
+
 def quote(word: Text) -> str:
     """The flag that starts this word and nothing else: a missing space may have joined a password to it."""
     match = re.match(_QUOTABLE, word.value)
@@ -102,14 +107,14 @@ class Settings:
                 self.unrecognised(word, EVERY_RELEASE, "flags are case-sensitive", quote(word).replace(name, right))
             elif GAP in name:
                 self.gaps.append(word.first_gap())
-        elif name in flags.CONTAINER_FLAGS and self.jdk.is_before(8, 191):
-            self.unrecognised(word, EVERY_RELEASE, "the flag arrived in 8u191")
+        elif name in flags.CONTAINER_FLAGS and self.jdk.lacks_container_flags:
+            self.unrecognised(word, EVERY_RELEASE, "the flag arrived in 8u191 and in JDK 10")
         elif name in flags.SWITCHES:
             self._read_switch(name, word, sign, equals)
         elif sign or not equals:
             mended = f"-XX:{quote(word)[5:]}" if value and GAP not in value else ""
             self._malformed(name, word, "this flag takes a value and no + or -", mended)
-        elif GAP in value or is_placeholder(value):
+        elif _stands_in(value):
             self.flags[name] = Flag(None, word)
         elif name in flags.SIZES:
             self._read_size(name, word, len(word.value) - len(value))
@@ -135,7 +140,7 @@ class Settings:
         size = flags.parse_size(text)
         allowed = flags.SIZES[name]
         if size is None:
-            if GAP in text or is_placeholder(text):
+            if _stands_in(text):
                 self.flags[name] = Flag(None, word)
                 return
             meant = flags.parse_loose_size(text)

@@ -11,7 +11,11 @@ from headroom_rules.jvm.hotspot.launcher import JVM_VARIABLES, split_plain, spli
 from headroom_rules.jvm.text import GAP, Origin, Text, gap, join, mask_placeholders, written
 
 COMMON_VARIABLES = ("JAVA_OPTS", "JVM_OPTS", "JAVA_OPTIONS")
-OPTIONS, JAVA_OPTIONS, HEAP_SIZE = "options", "java options", "heap size"
+# Only the memory calculator of Paketo's buildpacks reads these.
+PAKETO_VARIABLES = frozenset(
+    ("BPL_JVM_THREAD_COUNT", "BPL_JVM_HEAD_ROOM", "BPL_JVM_LOADED_CLASS_COUNT", "BPL_JVM_CLASS_ADJUSTMENT")
+)
+OPTIONS, JAVA_OPTIONS, HEAP_SIZE, HEAP_SHARE = "options", "java options", "heap size", "heap share"
 
 _OPTION_WORDS = frozenset(
     [
@@ -39,10 +43,16 @@ _OPTION_WORDS = frozenset(
 )
 _JAVA_WORDS = frozenset(("JAVA", "JVM", "JAVAOPTS", "JVMFLAGS", "JVMARGS", "JVMOPTS", "CATALINA", "HEAP"))
 # These variables are for another process: a client, a child, or another runtime.
-_OTHER_PROCESS = frozenset(("CLI", "CLIENT", "CHILD", "EXECUTOR", "NODE", "NODEJS", "V8", "DOTNET", "COMPLUS", "ERL"))
+_OTHER_PROCESS = frozenset(
+    ("CLI", "CLIENT", "CHILD", "EXECUTOR", "MAP", "REDUCE", "NODE", "NODEJS", "V8", "DOTNET", "COMPLUS", "ERL", "GO")
+)
+# These may be for pods that the container starts, unless its own name, image or command has the word too.
+_ROLES = frozenset(("AGENT", "BUILD", "DRIVER", "JOB", "RUNNER", "SLAVE", "TASK", "WORKER", "WORKSPACE"))
 _BUILD_TOOLS = {"MAVEN": ("maven", "mvn"), "GRADLE": ("gradle",), "SBT": ("sbt",), "ANT": ("ant ",)}
 _NOT_THE_MAXIMUM = frozenset(("MIN", "MINIMUM", "INIT", "INITIAL", "START", "NEW", "OFF", "NON", "YOUNG"))
 _HEAP_ENDINGS = ("HEAP", "HEAPSIZE", "HEAPMAX", "HEAPMAXSIZE", "HEAPSIZEMAX", "HEAPMEMORY", "XMX")
+_MEMORY_ENDING = r"(?:JAVA|JVM)(?:MAX(?:IMUM)?)?MEM(?:ORY)?(?:MAX)?$"
+_SHARE_ENDINGS = ("MAXRAMPERCENTAGE", "JAVAMAXMEMRATIO")
 _READ_LAST = ("APPEND", "EXTRA", "ADDITIONAL", "CATALINA")
 _HEAP_ARGUMENT = r"--?(?:jvm[-_.]|java[-_.])?(?:(?:max[-_.]?)?heap(?:[-_.]?size)?|xmx)(=|$)"
 _PLAUSIBLE_MIB = range(32, 2**18)
@@ -55,7 +65,10 @@ def shapes_of(name: str) -> tuple[str, ...]:
     if name in JVM_VARIABLES or name == "JENKINS_OPTS" or not _OTHER_PROCESS.isdisjoint(parts):
         return ()
     joined = "".join(parts).removesuffix("MB")
-    is_size = joined.endswith(_HEAP_ENDINGS) and _NOT_THE_MAXIMUM.isdisjoint(parts) and "OFFHEAP" not in parts
+    if joined.endswith(_SHARE_ENDINGS):
+        return (HEAP_SHARE,)
+    names_heap = joined.endswith(_HEAP_ENDINGS) or ("MEM" in joined and re.search(_MEMORY_ENDING, joined) is not None)
+    is_size = names_heap and _NOT_THE_MAXIMUM.isdisjoint(parts) and "OFFHEAP" not in parts
     shapes: tuple[str, ...] = (HEAP_SIZE,) if is_size else ()
     if not _OPTION_WORDS.isdisjoint(parts):
         names_java = not _JAVA_WORDS.isdisjoint(parts) and not is_size and parts[-1] not in ("SIZE", "NEWSIZE")
@@ -65,12 +78,14 @@ def shapes_of(name: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def bears_on_heap(name: str) -> bool:
-    return name in JVM_VARIABLES or bool(shapes_of(name))
+    return name in JVM_VARIABLES or name in PAKETO_VARIABLES or bool(shapes_of(name))
 
 
 def vm_options(value: Text) -> list[Text]:
     """The words of a script's variable that can bear on the heap. Scripts differ on quotes, so both ways are taken."""
     value = mask_placeholders(value)
+    if "#" in value.value:
+        value = _without(value, r"(?<!\S)#.*")
     words = []
     for group in split_quoted(value) or split_plain(value):
         if group.value.startswith(("-X", "-x", "-server ", GAP)):
@@ -78,12 +93,34 @@ def vm_options(value: Text) -> list[Text]:
     return words
 
 
+def _without(value: Text, pattern: str) -> Text:
+    """With a space in place of each match."""
+    edges = [0, *(edge for match in re.finditer(pattern, value.value) for edge in match.span()), len(value.value)]
+    return join((value.cut(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)), " ")
+
+
+def _listed_options(name: str, value: Text) -> list[Text]:
+    """A script of its own may take a JSON list, options with a -J before them, or another separator."""
+    text = value.value
+    if text.startswith('["'):
+        value = _without(value, r'[][",]+')
+    elif name not in COMMON_VARIABLES and (",-" in text or ";-" in text):
+        value = _without(value, "[,;](?=-)")
+    return vm_options(_without(value, r"(?<!\S)-J(?=-)") if "-J-" in text else value)
+
+
+def as_assumed(word: Text) -> Text:
+    return Text(word.value, tuple((offset, origin._replace(assumed=True)) for offset, origin in word.spans))
+
+
 def _maximum(words: Sequence[Text]) -> Text | None:
     return next((word for word in reversed(words) if word.value.startswith(("-Xmx", "-XX:MaxHeapSize="))), None)
 
 
 def guessed_options(variables: Mapping[str, Text], arguments: Sequence[Text], command: str) -> list[Text]:
-    """`command` is the image and the command line, which tell whether a build tool's variable applies."""
+    """`command` is the container's name, image and command line, which tell whose variables apply."""
+    doubted: list[list[Text]] = []
+    shares: list[Text] = []
     early: list[list[Text]] = []
     late: list[list[Text]] = []
     sizes: list[list[Text]] = []
@@ -91,15 +128,33 @@ def guessed_options(variables: Mapping[str, Text], arguments: Sequence[Text], co
         shapes = shapes_of(name)
         if not shapes or not any(tool in command for tool in _BUILD_TOOLS.get(name.partition("_")[0], ("",))):
             continue
-        words = vm_options(value) if OPTIONS in shapes else []
-        if any(word.value[0] != GAP for word in words) or (words and JAVA_OPTIONS in shapes):
+        words = _listed_options(name, value) if OPTIONS in shapes else []
+        if HEAP_SHARE in shapes:
+            shares += _share_from(value)
+        elif name not in COMMON_VARIABLES and _is_for_others(name, command):
+            doubted.append([as_assumed(word) for word in words or (_heap_from(value) if HEAP_SIZE in shapes else ())])
+        elif any(word.value[0] != GAP for word in words) or (words and JAVA_OPTIONS in shapes):
             (late if any(part in name for part in _READ_LAST) else early).append(words)
         elif HEAP_SIZE in shapes:
             sizes.append(_heap_from(value))
     options = _agreed(early) + _agreed(late)
     if arguments:
         options += _in_arguments(arguments)
-    return options if _maximum(options) else _agreed(sizes) + options
+    if _maximum(options):
+        return options
+    return (_agreed(sizes) or shares or ([] if options else _agreed(doubted))) + options
+
+
+def _is_for_others(name: str, command: str) -> bool:
+    return any(role.lower() not in command for role in _ROLES.intersection(name.upper().split("_")))
+
+
+def _share_from(value: Text) -> list[Text]:
+    """Scripts drop their share when other variables are set, so it is only assumed."""
+    if not re.fullmatch(r"[1-9][0-9]?(\.[0-9]{1,6})?", value.value):
+        return []
+    added = Origin(value.origin.label, assumed=True)
+    return [join([written("-XX:MaxRAMPercentage=", added), value, written("" if "." in value.value else ".0", added)])]
 
 
 def _agreed(groups: list[list[Text]]) -> list[Text]:

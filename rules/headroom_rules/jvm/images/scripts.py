@@ -1,12 +1,12 @@
 """The options that a known image's start script gives to its JVM."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from headroom_rules.jvm.hotspot.flags import parse_loose_size, spell_size
-from headroom_rules.jvm.hotspot.jdk import Jdk
 from headroom_rules.jvm.images.guesses import vm_options
+from headroom_rules.jvm.images.identify import Image
 from headroom_rules.jvm.images.sizers import SIZERS, Sized
 from headroom_rules.jvm.images.table import Family, Step
 from headroom_rules.jvm.text import GAP, Environment, Origin, Text, gap, join, mask_placeholders, written
@@ -15,8 +15,10 @@ from headroom_rules.quantity import MIB
 
 class Script(NamedTuple):
     family: Family
+    words: Sequence[Text]
     environment: Environment
-    jdk: Jdk
+    image: Image
+    limit: int | None
     mounted: Callable[[str], list[Text]]
 
     @property
@@ -24,12 +26,16 @@ class Script(NamedTuple):
         return Origin(f"the {self.family.name} image's defaults", assumed=True)
 
     def has(self, variable: str) -> bool:
+        if variable.startswith("/"):
+            return bool(self.mounted(variable))
         text = self.environment.values.get(variable)
         return text is not None and (self.family.empty_counts or text.value != "")
 
     def options(self, with_defaults: bool) -> list[Text]:
-        words = []
+        words: list[Text] = []
         for step in self.family.steps:
+            if step.yields and {"-Xms", "-Xmx"} <= {word.value[:4] for word in words if not word.origin.assumed}:
+                continue
             if not any(map(self.has, step.unless)):
                 words += self._step(step, with_defaults)
         return words
@@ -51,17 +57,21 @@ class Script(NamedTuple):
     def _file(self, step: Step, content: Text) -> list[Text]:
         from headroom_rules.jvm.readers.option_files import options_file, options_in_script
 
-        return options_in_script(content) if step.files.endswith(".sh") else options_file(content, self.jdk)
+        is_script = step.files.endswith((".sh", ".env"))
+        return options_in_script(content) if is_script else options_file(content, self.image.jdk)
 
-    def computed_heap(self, stated: list[Text], limit: int | None, command: str) -> tuple[list[Text], Sized | None]:
+    def computed_heap(self, stated: list[Text]) -> tuple[list[Text], Sized | None]:
         """The -Xmx that the script adds when `stated` has none."""
         sizer = SIZERS[self.family.sizer]
         if any(word.value.startswith((*sizer.switched_off_by, GAP)) for word in stated):
             return [], None
-        sized = sizer.size(self.environment.values, limit, command)
+        sized = sizer.size(self, stated)
         if self.environment.hidden and not sized.budget_text:
             return [], None
         origin = self.default_origin._replace(resource=sized.follows)
+        if sized.budget_text and not sized.budget_text.origin.assumed:
+            source = sized.budget_text.origin
+            origin = origin._replace(label=f"{self.family.name}'s split of the process size in {source.label}")
         if sized.heap is None:
             size = gap(origin, f"the {self.family.name} image's heap is {sizer.description}")
         else:

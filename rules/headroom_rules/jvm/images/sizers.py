@@ -1,14 +1,19 @@
 """How start scripts work out a heap that nobody stated."""
 
-import re
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from __future__ import annotations
 
-from headroom_rules.jvm.hotspot.flags import parse_loose_size, parse_size
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from headroom_rules.jvm.hotspot.flags import parse_size
 from headroom_rules.jvm.text import LIMIT, NODE, Text
 from headroom_rules.quantity import GIB, MIB
 
-_PAKETO_FIXED = (240 + 10) * MIB + 14_000_000  # code cache, direct memory and the base of metaspace
+if TYPE_CHECKING:
+    from headroom_rules.jvm.images.scripts import Script
+
+_PAKETO_METASPACE = 14_000_000  # before any class is loaded
 _PAKETO_BYTES_A_CLASS = 5800
 
 
@@ -21,16 +26,18 @@ class Sized(NamedTuple):
 
 class Sizer(NamedTuple):
     description: str
-    size: Callable[[Mapping[str, Text], int | None, str], Sized]  # of the variables, the limit and the command
+    size: Callable[[Script, Sequence[Text]], Sized]  # given the options that are stated
     switched_off_by: tuple[str, ...] = ("-Xmx", "-XX:MaxHeapSize=")
 
 
-def _number(variables: Mapping[str, Text], name: str, default: int) -> int:
+def _number(script: Script, name: str, default: int) -> int:
+    variables = script.environment.values
     text = variables[name].value if name in variables else ""
     return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else default
 
 
-def _elasticsearch(variables: Mapping[str, Text], limit: int | None, command: str) -> Sized:
+def _elasticsearch(script: Script, stated: Sequence[Text]) -> Sized:
+    variables, limit = script.environment.values, script.limit
     if limit is None:
         return Sized(None)
     roles = set(re.findall(r"\w+", variables["node.roles"].value)) if "node.roles" in variables else set()
@@ -43,30 +50,31 @@ def _elasticsearch(variables: Mapping[str, Text], limit: int | None, command: st
     return Sized(min(heap, 31 * GIB))
 
 
-def _rhel7(variables: Mapping[str, Text], limit: int | None, command: str) -> Sized:
-    return Sized(limit and limit * (_number(variables, "JAVA_MAX_MEM_RATIO", 50) or 25) // 100)
+def _rhel7(script: Script, stated: Sequence[Text]) -> Sized:
+    return Sized(script.limit and script.limit * (_number(script, "JAVA_MAX_MEM_RATIO", 50) or 25) // 100)
 
 
-def _paketo(variables: Mapping[str, Text], limit: int | None, command: str) -> Sized:
-    if limit is None:
+def _paketo(script: Script, stated: Sequence[Text]) -> Sized:
+    def region(flag: str, default: int) -> int:
+        sizes = [parse_size(word.value[len(flag) :]) for word in stated if word.value.startswith(flag)]
+        return (sizes and sizes[-1]) or default
+
+    if script.limit is None:
         return Sized(None)
-    usable = limit * (100 - _number(variables, "BPL_JVM_HEAD_ROOM", 0)) // 100
-    threads = _number(variables, "BPL_JVM_THREAD_COUNT", 250) * MIB
-    classes = _number(variables, "BPL_JVM_LOADED_CLASS_COUNT", 0) * _PAKETO_BYTES_A_CLASS
-    heap = usable - _PAKETO_FIXED - threads - classes
-    # Flags can shrink the other regions, so a limit that seems too small is not surely so.
+    usable = script.limit * (100 - _number(script, "BPL_JVM_HEAD_ROOM", 0)) // 100
+    classes = _PAKETO_METASPACE + _number(script, "BPL_JVM_LOADED_CLASS_COUNT", 0) * _PAKETO_BYTES_A_CLASS
+    heap = usable - _number(script, "BPL_JVM_THREAD_COUNT", 250) * region("-Xss", MIB)
+    heap -= region("-XX:ReservedCodeCacheSize=", 240 * MIB) + region("-XX:MaxDirectMemorySize=", 10 * MIB)
+    heap -= region("-XX:MaxMetaspaceSize=", classes)
+    # Flags built into the image can shrink the other regions, so a limit that seems too small is not surely so.
     return Sized(heap, budget=usable) if heap >= 2 * MIB else Sized(None, follows="")
 
 
-def _flink(variables: Mapping[str, Text], limit: int | None, command: str) -> Sized:
-    properties = variables.get("FLINK_PROPERTIES")
-    role = "taskmanager" if "taskmanager" in command else "jobmanager"
-    pattern = rf"(?m)^[ \t]*{role}\.memory\.process\.size: *(\d{{1,15}} ?[A-Za-z]{{0,2}})[ \t]*$"
-    matches = list(re.finditer(pattern, properties.value)) if properties else []
-    if not properties or not matches:
-        return Sized(None, follows="")
-    size = properties.cut(*matches[-1].span(1))
-    return Sized(None, "", parse_size(size.value) or parse_loose_size(size.value), size)
+def _flink(script: Script, stated: Sequence[Text]) -> Sized:
+    from headroom_rules.jvm.images.flink import process_size_and_heap
+
+    size, process, heap = process_size_and_heap(script)
+    return Sized(heap, "", process, size)
 
 
 SIZERS = {
@@ -78,6 +86,6 @@ SIZERS = {
     "rhel7": Sizer("JAVA_MAX_MEM_RATIO percent of the limit, by default 50", _rhel7),
     "paketo": Sizer("at most the limit less code cache, direct memory, metaspace and thread stacks", _paketo),
     "cassandra": Sizer("a share of the node's memory, whatever the limit", lambda *_: Sized(None, NODE)),
-    "flink": Sizer("a part of the process size in FLINK_PROPERTIES or Flink's configuration file", _flink),
+    "flink": Sizer("a part of the process size, from -D arguments, FLINK_PROPERTIES or the configuration file", _flink),
     "unknown": Sizer("decided inside the image", lambda *_: Sized(None, follows="")),
 }

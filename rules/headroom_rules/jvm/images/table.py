@@ -9,9 +9,10 @@ class Step(NamedTuple):
     variable: str = ""
     default: str = ""  # used when the variable is empty, or no file is mounted
     flags: str = ""  # for a variable that holds a bare value: the flags made of it, with {} for the value
-    unless: tuple[str, ...] = ()  # skipped when one of these variables has a value
+    unless: tuple[str, ...] = ()  # skipped when one of these variables has a value, or one of these files is mounted
     files: str = ""  # a pattern for mounted files of options, one a line
     converts: bool = False  # the script reads the value itself, in more spellings than the JVM does
+    yields: bool = False  # skipped when the steps before it state both -Xms and -Xmx
 
 
 class Family(NamedTuple):
@@ -29,6 +30,8 @@ class Family(NamedTuple):
     subcommands: bool = False  # `args` go to the start script; otherwise they replace it
     is_jdk: bool = False  # the image's version is that of its JDK
     off_heap: tuple[str, ...] = ()  # variables that size a cache outside the heap
+    several: bool = False  # it starts several JVMs side by side; see sonarqube.py
+    launcher: tuple[str, ...] = ()  # for an entrypoint that is a fixed `java` command: its last words
 
 
 def _variables(names: str, unless: tuple[str, ...] = ()) -> tuple[Step, ...]:
@@ -48,15 +51,35 @@ def _kafka(default: str) -> tuple[Step, ...]:
     return (Step("KAFKA_HEAP_OPTS", default), *_variables("KAFKA_JVM_PERFORMANCE_OPTS KAFKA_JMX_OPTS KAFKA_OPTS"))
 
 
+def _nexus(default: str, before: tuple[int, ...] = (), images: tuple[str, ...] = ()) -> Family:
+    steps = (Step("INSTALL4J_ADD_VM_PARAMS", default),)
+    return Family("nexus", images, r"nexus|start-nexus[\w-]*\.sh", steps, "unknown", before, empty_counts=True)
+
+
 _BOTH = "-Xms{} -Xmx{}"
+_PERCENTAGE = "-XX:MaxRAMPercentage={}.0"
 _ONE_GIB = "-Xms1g -Xmx1g"
+_HALF_GIB = "-Xms512m -Xmx512m"
 _SMALL = "-Xms64m -Xmx512m"
 _TOOL_OPTIONS = ("JAVA_TOOL_OPTIONS",)
 _JAVA_OPTS = ("JAVA_OPTS",)
 _CONNECT = r"connect-(distributed|standalone|mirror-maker)(\.sh)?"
+_KAFKA_ZOOKEEPER = r"zookeeper-server-start(\.sh)?"
 _RED_HAT = r"run-java\.sh|run"
+_FLINK = r"(jobmanager|taskmanager|standalone-job)(\.sh)?"
 _ELASTICSEARCH = "elasticsearch|eswrapper"
+_ZOOKEEPER_HEAP = Step("ZK_SERVER_HEAP", "1000", "-Xmx{}m")
 _PULSAR_TAIL = _variables("PULSAR_GC PULSAR_EXTRA_OPTS")
+_UBI_STEPS = (
+    Step("JAVA_OPTS"),
+    Step("JAVA_MAX_MEM_RATIO", "80", _PERCENTAGE, _JAVA_OPTS, converts=True),
+    *_variables("GC_CONTAINER_OPTIONS JAVA_OPTS_APPEND", _JAVA_OPTS),
+)
+_UBI = Family("ubi-openjdk", (), _RED_HAT, _UBI_STEPS, may_read=("JAVA_OPTIONS",), empty_counts=True, is_jdk=True)
+_RHEL7 = Family(
+    "rhel7-openjdk", (), _RED_HAT, _variables("JAVA_OPTS JAVA_OPTS_APPEND"), "rhel7", may_read=("JAVA_OPTIONS",)
+)
+_KEYCLOAK = r"kc\.sh|run\.sh"
 _JDK_IMAGES = (
     "library/eclipse-temurin",
     "library/openjdk",
@@ -74,28 +97,22 @@ _JDK_IMAGES = (
 
 FAMILIES = (
     Family("jdk", _JDK_IMAGES, "", is_jdk=True),
-    Family("jib", ("distroless/java*",), "", is_jdk=True),
-    Family(
-        "ubi-openjdk",
-        ("ubi8/openjdk-*", "ubi9/openjdk-*", "ubi10/openjdk-*"),
-        _RED_HAT,
-        (
+    Family("jib", (), "", launcher=("Main",)),
+    Family("distroless", ("distroless/java*",), "", is_jdk=True, launcher=("-jar",)),
+    _UBI._replace(images=("ubi9/openjdk-*", "ubi10/openjdk-*")),
+    _RHEL7._replace(name="ubi8-openjdk", before=(1, 15)),
+    _RHEL7._replace(
+        name="ubi8-openjdk",
+        steps=(
             Step("JAVA_OPTS"),
-            Step("JAVA_MAX_MEM_RATIO", "80", "-XX:MaxRAMPercentage={}.0", _JAVA_OPTS, converts=True),
-            *_variables("GC_CONTAINER_OPTIONS JAVA_OPTS_APPEND", _JAVA_OPTS),
+            Step("JAVA_MAX_MEM_RATIO", "50", _PERCENTAGE, converts=True),
+            Step("JAVA_OPTS_APPEND"),
         ),
-        may_read=("JAVA_OPTIONS",),
-        empty_counts=True,
-        is_jdk=True,
+        sizer="",
+        before=(1, 17),
     ),
-    Family(
-        "rhel7-openjdk",
-        ("redhat-openjdk-18/openjdk18-openshift", "openjdk/openjdk-*-rhel7"),
-        _RED_HAT,
-        _variables("JAVA_OPTS JAVA_OPTS_APPEND"),
-        sizer="rhel7",
-        may_read=("JAVA_OPTIONS",),
-    ),
+    _UBI._replace(name="ubi8-openjdk", images=("ubi8/openjdk-*",)),
+    _RHEL7._replace(images=("redhat-openjdk-18/openjdk18-openshift", "openjdk/openjdk-*-rhel7")),
     Family("paketo", (), "launcher|web", _variables("JAVA_OPTS"), sizer="paketo", subcommands=True),
     Family(
         "tomcat",
@@ -111,12 +128,12 @@ FAMILIES = (
         (Step("JBOSS_JAVA_SIZING", _SMALL, unless=_JAVA_OPTS), Step("JAVA_OPTS")),
     ),
     Family(
-        "keycloak", (), r"kc\.sh", (Step("JAVA_OPTS", _SMALL), Step("JAVA_OPTS_APPEND")), before=(24,), subcommands=True
+        "keycloak", (), _KEYCLOAK, (Step("JAVA_OPTS", _SMALL), Step("JAVA_OPTS_APPEND")), before=(24,), subcommands=True
     ),
     Family(
         "keycloak",
-        ("keycloak/keycloak",),
-        r"kc\.sh",
+        ("keycloak/keycloak", "bitnami/keycloak", "rhbk/keycloak-rhel9"),
+        _KEYCLOAK,
         (
             Step(
                 "JAVA_OPTS_KC_HEAP",
@@ -129,11 +146,13 @@ FAMILIES = (
     ),
     Family(
         "kafka",
-        ("apache/kafka", "confluentinc/cp-kafka", "confluentinc/cp-server", "bitnami/kafka", "bitnamilegacy/kafka"),
+        ("apache/kafka", "confluentinc/cp-kafka", "confluentinc/cp-server", "bitnami/kafka"),
         r"kafka-server-start(\.sh)?|run(\.sh)?|launch",
         _kafka(_ONE_GIB),
     ),
     Family("kafka", (), _CONNECT, _kafka("-Xms256m -Xmx2g")),
+    Family("kafka", (), _KAFKA_ZOOKEEPER, _kafka(_HALF_GIB)),
+    Family("kafka-zookeeper", ("confluentinc/cp-zookeeper",), _KAFKA_ZOOKEEPER + "|run|launch", _kafka(_HALF_GIB)),
     Family(
         "kafka-connect",
         ("confluentinc/cp-kafka-connect", "confluentinc/cp-kafka-connect-base", "confluentinc/cp-server-connect"),
@@ -144,7 +163,24 @@ FAMILIES = (
         "zookeeper",
         ("library/zookeeper",),
         r"zkServer\.sh",
-        (Step("ZK_SERVER_HEAP", "1000", "-Xmx{}m"), *_variables("SERVER_JVMFLAGS JVMFLAGS")),
+        (_ZOOKEEPER_HEAP, Step(files="/conf/java.env"), *_variables("SERVER_JVMFLAGS JVMFLAGS")),
+    ),
+    Family(
+        "bitnami-zookeeper",
+        ("bitnami/zookeeper",),
+        r"run\.sh",
+        (
+            _ZOOKEEPER_HEAP,
+            *_variables("SERVER_JVMFLAGS JVMFLAGS"),
+            Step("ZOO_HEAP_SIZE", "1024", "-Xms{}m -Xmx{}m", ("/opt/bitnami/zookeeper/conf/zoo.cfg",), yields=True),
+        ),
+    ),
+    Family(
+        "bitnami-elasticsearch",
+        ("bitnami/elasticsearch",),
+        r"run\.sh",
+        (Step("ELASTICSEARCH_HEAP_SIZE", "1024m", _BOTH), Step("ES_JAVA_OPTS")),
+        unsets=_TOOL_OPTIONS,
     ),
     Family(
         "elasticsearch",
@@ -178,9 +214,10 @@ FAMILIES = (
     ),
     Family(
         "cassandra",
-        ("library/cassandra",),
-        "cassandra",
+        ("library/cassandra", "bitnami/cassandra"),
+        r"cassandra|run\.sh",
         (
+            Step(files="/etc/cassandra/cassandra-env.sh"),
             Step("MAX_HEAP_SIZE", flags=_BOTH),
             Step("MAX_DIRECT_MEMORY_SIZE", flags="-XX:MaxDirectMemorySize={}"),
             Step(files="/etc/cassandra/jvm.options"),
@@ -194,13 +231,16 @@ FAMILIES = (
         ("library/solr", "apache/solr"),
         r"solr(-foreground|-fg|-precreate|-demo)?",
         (
-            Step("SOLR_JAVA_MEM", "-Xms512m -Xmx512m", unless=("SOLR_HEAP",)),
+            Step("SOLR_JAVA_MEM", _HALF_GIB, unless=("SOLR_HEAP",)),
             Step("SOLR_HEAP", flags=_BOTH),
             Step("SOLR_OPTS"),
         ),
     ),
     Family("jenkins", ("jenkins/jenkins",), r"jenkins\.sh", _variables("JAVA_OPTS JENKINS_JAVA_OPTS")),
-    Family("nexus", ("sonatype/nexus3",), "nexus", _variables("INSTALL4J_ADD_VM_PARAMS"), sizer="unknown"),
+    _nexus("-Xms1200m -Xmx1200m -XX:MaxDirectMemorySize=2g", before=(3, 24)),
+    _nexus("-Xms2703m -Xmx2703m -XX:MaxDirectMemorySize=2703m", before=(3, 88)),
+    _nexus("", images=("sonatype/nexus3",)),
+    Family("sonarqube", ("library/sonarqube",), r"run\.sh|sonar\.sh", several=True),
     Family(
         "spark",
         ("library/spark", "apache/spark"),
@@ -208,12 +248,8 @@ FAMILIES = (
         (Step("SPARK_EXECUTOR_MEMORY", flags=_BOTH),),
         sizer="unknown",
     ),
-    Family(
-        "flink",
-        ("library/flink", "apache/flink"),
-        r"(jobmanager|taskmanager|standalone-job)(\.sh)?",
-        sizer="flink",
-    ),
+    Family("flink", (), _FLINK, sizer="unknown", before=(1, 11)),
+    Family("flink", ("library/flink", "apache/flink"), _FLINK, sizer="flink"),
     Family(
         "trino",
         ("trinodb/trino",),
@@ -270,44 +306,3 @@ FAMILIES = (
 )
 FAMILY_NAMES = tuple(dict.fromkeys(family.name for family in FAMILIES))
 NOT_A_JVM = "none"  # as a family in the configuration
-
-BARE_SYSTEMS = frozenset(
-    ("almalinux", "alpine", "amazonlinux", "centos", "debian", "fedora", "rockylinux", "ubi", "ubi-minimal", "ubuntu")
-)
-
-# Sidecars and init containers often share a JVM's variables. An image with one of these last names runs none.
-NOT_JVM_IMAGES = frozenset(
-    [
-        "alpine",
-        "bash",
-        "busybox",
-        "cloud-sql-proxy",
-        "curl",
-        "envoy",
-        "filebeat",
-        "fluent-bit",
-        "fluentd",
-        "gce-proxy",
-        "git-sync",
-        "golang",
-        "haproxy",
-        "httpd",
-        "kubectl",
-        "mariadb",
-        "memcached",
-        "mongo",
-        "mysql",
-        "nginx",
-        "nginx-unprivileged",
-        "node",
-        "oauth2-proxy",
-        "os-shell",
-        "postgres",
-        "postgresql",
-        "proxyv2",
-        "python",
-        "rabbitmq",
-        "redis",
-        "vault",
-    ]
-)

@@ -1,0 +1,44 @@
+"""How Flink divides the memory of a process."""
+
+import re
+
+from headroom_rules.jvm.hotspot.flags import parse_loose_size, parse_size
+from headroom_rules.jvm.images.identify import version_of
+from headroom_rules.jvm.images.scripts import Script
+from headroom_rules.jvm.readers.properties import defined_by, read_properties
+from headroom_rules.jvm.text import GAP, Text, written
+from headroom_rules.quantity import GIB, MIB
+
+_PROCESS_SIZES = {"jobmanager": "1600m", "taskmanager": "1728m"}  # in the image's own configuration file
+_METASPACE, _OFF_HEAP = 256 * MIB, 128 * MIB
+
+
+def process_size_and_heap(script: Script) -> tuple[Text | None, int | None, int | None]:
+    """The process size as it is written, its value, and the heap. Each is None when it is unknown."""
+    role = "taskmanager" if any("taskmanager" in word.value for word in script.words[:2]) else "jobmanager"
+    variables = script.environment.values
+    folder = variables["FLINK_CONF_DIR"].value if "FLINK_CONF_DIR" in variables else "/opt/flink/conf"
+    files = script.mounted(f"{folder}/flink-conf.yaml") or script.mounted(f"{folder}/config.yaml")
+    sources = [*files, *([variables["FLINK_PROPERTIES"]] if "FLINK_PROPERTIES" in variables else [])]
+    found: dict[str, Text] = {}
+    for source in sources:
+        if source.value == GAP:
+            found.clear()
+        found |= read_properties(source)
+    prefix = f"{role}.memory."
+    found |= defined_by(script.words)
+    settings = {key.removeprefix(prefix): text for key, text in found.items() if key.startswith(prefix)}
+    stated = settings.pop("process.size", None)
+    unseen = any(source.value == GAP for source in sources)
+    if stated is None and (files or unseen or script.environment.hidden or "FLINK_CONF_DIR" in variables):
+        return None, None, None
+    size = stated or written(_PROCESS_SIZES[role], script.default_origin)
+    process = parse_size(size.value) or parse_loose_size(size.value)
+    managed = settings.pop("managed.fraction").value if "managed.fraction" in settings else "0.4"
+    if not process or settings or unseen or not re.fullmatch(r"0(\.[0-9]{1,9})?", managed):
+        return stated, process if stated else None, None
+    heap = process - _METASPACE - min(max(process // 10, 192 * MIB), GIB)
+    if role == "taskmanager":
+        network = max(heap // 10, 64 * MIB)
+        heap -= int(heap * float(managed)) + (min(network, GIB) if version_of(script.image.tag) < (1, 17) else network)
+    return size, process, round((heap - _OFF_HEAP) / MIB) * MIB if heap > _OFF_HEAP else None
