@@ -114,6 +114,10 @@ def pod_limit(workload: Workload, name: ResourceName) -> int | None:
 
 def qos_class(workload: Workload) -> Qos | None:
     """None when it hangs on an unknown amount."""
+    return workload.model(_qos_class)
+
+
+def _qos_class(workload: Workload) -> Qos | None:
     if workload.pod_level is None and isinstance(workload.spec["resources"].value, dict) and not workload.partial:
         return "BestEffort"  # spec.resources alone decides, even when it is empty
     blocks = [workload.pod_level] if workload.pod_level else [container.own for container in workload.containers]

@@ -33,7 +33,7 @@ class Workload(View):
     `partial` means that what the template omits may be supplied elsewhere, by a patch's base or an operator.
     """
 
-    __slots__ = ("containers", "partial", "pod_level", "replicas", "spec")
+    __slots__ = ("_models", "containers", "partial", "pod_level", "replicas", "spec")
     family = "pod"
 
     def __init__(
@@ -47,6 +47,14 @@ class Workload(View):
         self.partial = partial or scope.resource.fragment
         self.containers: list[Container] = []  # init and sidecar containers first, in their order
         self.pod_level: Resources | None = None  # spec.resources after defaulting
+        self._models: dict[object, Any] = {}
+
+    def model(self, build: Callable[[Workload], T]) -> T:
+        """The result of `build(self)`, computed once: for what each container asks about the whole pod."""
+        if build not in self._models:
+            self._models[build] = build(self)
+        model: T = self._models[build]
+        return model
 
     def add_template_containers(self) -> None:
         for field in self.spec["initContainers"].elements() if "initContainers" in self.spec.mapping else ():

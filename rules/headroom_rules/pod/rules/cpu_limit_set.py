@@ -21,7 +21,7 @@ def check_container(container: Container) -> Iterator[Finding]:
     request, limit = container.own.cpu
     if not limit.value:
         return
-    finding = _finding(container.scope, limit, _pinning(container.workload))
+    finding = _finding(container.scope, limit, container.workload.model(_pinning))
     if limit.origin is Origin.LIMIT_RANGE:
         # The workload's author cannot remove it, so it must never deny.
         yield finding._replace(

@@ -7,7 +7,7 @@ from headroom_rules.jvm.evidence import places_of
 from headroom_rules.jvm.headroom import remedy
 from headroom_rules.jvm.model import jvm_of
 from headroom_rules.pod.effective import pod_request
-from headroom_rules.pod.model import Container, Role
+from headroom_rules.pod.model import Container, Role, Workload
 from headroom_rules.quantity import format_bytes
 from headroom_rules.rule import Rule
 
@@ -16,7 +16,7 @@ def check(container: Container) -> Iterator[Finding]:
     request = container.memory.request
     if not request.absent:
         return
-    others_request = pod_request(container.workload, "memory") != 0
+    others_request = container.workload.model(_requests_memory)
     effect = "The pod is always above its request, so it is among the first evicted when its node runs short of memory."
     if others_request:
         effect = "The scheduler sets nothing aside for it, and what it uses can take the pod above its request."
@@ -37,6 +37,10 @@ def check(container: Container) -> Iterator[Finding]:
         at_most=Severity.NOTE if others_request and container.role is Role.INIT else Severity.ERROR,
         depends_on=(kinds.LIMIT_RANGE,),
     )
+
+
+def _requests_memory(workload: Workload) -> bool:
+    return pod_request(workload, "memory") != 0
 
 
 RULE = Rule(
