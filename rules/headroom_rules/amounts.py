@@ -108,13 +108,14 @@ def _memory_slip(quantity: Quantity, number: str, is_limit: bool) -> Reading | N
     if not quantity.nanos or quantity.units >= MIB:
         return None
     size = f"{quantity.nanos / 10**9:.9f}".rstrip("0").rstrip(".")
+    size += " byte" if size == "1" else " bytes"
     if quantity.suffix == "m":
-        return Reading(None, slip=f"m means thousandths, so this is {size} bytes", meant=(f"{number}Mi",))
+        return Reading(None, slip=f"m means thousandths, so this is {size}", meant=(f"{number}Mi",))
     if not quantity.suffix:
         meant = () if "e" in number.lower() else (f"{number}Mi", f"{number}Gi")
-        return Reading(None, slip=f"with no unit this is {size} bytes", meant=meant)
+        return Reading(None, slip=f"with no unit this is {size}", meant=meant)
     if is_limit:
-        return Reading(None, slip=f"{size} bytes is too little for any container", meant=(f"{number}Mi", f"{number}Gi"))
+        return Reading(None, slip=f"{size} is too little for any container", meant=(f"{number}Mi", f"{number}Gi"))
     return None
 
 

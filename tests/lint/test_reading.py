@@ -37,6 +37,9 @@ FORMS = {
     "merged": "x: &big {cpu: 750m}\n" + POD.replace("cpu: 750m", "<<: *big"),
     "jinja": POD.replace("1Gi", "{{ memory | default('1Gi') }}"),
     "envsubst-in-flow": POD.replace("name: api", "labels: {a: ${A}}"),
+    "maven": POD.replace("1Gi", "@app.memory@"),
+    "percent-marker": POD.replace("1Gi", "%MEMORY%"),
+    "printf": POD.replace("name: api", "name: %s"),
     "foreign-tag": POD.replace("1Gi", "!Ref Memory"),
     "sops": POD.replace("1Gi", "ENC[AES256_GCM,data:x]") + "sops: {version: 3}\n",
     "template-in-a-string": POD.replace("name: api", "annotations:\n    a: |\n      {{- range .Alerts }}"),
@@ -49,6 +52,11 @@ SKIPPED = {
     "templates/pod.yaml": POD.replace("api\n", '"{{ .Release.Name }}"\n'),
     "go.yaml": "{{- if .Values.on }}\n" + POD + "{{- end }}\n",
     "jinja.yaml": POD + "{% if x %}\n  a: 1\n{% endif %}\n",
+    "inline-condition.yaml": POD.replace(
+        "  name: api", "  name: api\n  labels:{{- if .a }}\n    a: b{{ end }}\n  x: y"
+    ),
+    "dollar-condition.yaml": "${{ if(a) }}\n" + POD + "${{ endif() }}\n",
+    "sed-marker.yaml": POD.replace("  name: api", "  name: api\n  EXTRA_LABELS\n  namespace: a"),
     "tsconfig.json": '{\n // a kind comment\n "a": 1\n}',
     "stack.yaml": "Resources:\n  kind: !Sub [!Ref a, {b: !GetAtt c.d}]\n",
     "play.yaml": "- hosts: all\n  tasks:\n    - k8s: {definition: {apiVersion: v1, kind: Pod}}\n      x: !vault a\n",
@@ -65,6 +73,14 @@ BROKEN = {
     "conflict": (POD + "<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n", 13, "merge conflict"),
     "lower-case-kind": (POD.replace("Pod", "pod"), 2, 'should be "Pod"'),
     "misspelt-kind": (POD.replace("v1", "apps/v1").replace("Pod", "Deploymnet"), 2, 'should be "Deployment"'),
+    "full-width-kind": (POD.replace("Pod", "\uff30\uff4f\uff44"), 2, 'retype it as "Pod"'),
+    "invisible-character": (POD.replace("v1", "apps\u200b/v1").replace("Pod", "Deployment"), 1, 'as "apps/v1"'),
+    "fence": ("```yaml\n" + POD + "```\n", 1, "Markdown code fence"),
+    "commented-json": ("// a pod\n" + json.dumps(DATA, indent=1), 1, "comments of this kind"),
+    "special-space-after-colon": (POD.replace("image: ", "image:\xa0"), 8, "followed by a non-breaking"),
+    "full-width-colon": (POD.replace("image: ", "image\uff1a"), 8, "full-width colon"),
+    "ellipsis": (POD.replace("spec:", "...\nspec:"), 6, "already ended"),
+    "reserved-character": (POD.replace("name: app", "name: @app"), 7, "starts with @ must be in quotes"),
     "wrong-group": (POD.replace("Pod", "Deployment"), 1, 'it is in "apps"'),
     "miscased-key": (POD.replace("apiVersion", "apiversion"), 1, 'should be "apiVersion"'),
     "no-version": (POD.replace("apiVersion: v1\n", ""), 2, "no apiVersion"),
@@ -104,6 +120,25 @@ def test_what_is_not_a_manifest_is_skipped_and_counted(tmp_path):
     write(tmp_path, SKIPPED)
     report = lint(tmp_path, *SKIPPED)
     assert (report["status"], report["findings"], report["summary"]["skipped"]) == (0, [], len(SKIPPED))
+
+
+KUBELET_FILE = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 50\n"
+
+
+def test_a_part_of_an_object_is_not_blamed_for_what_it_omits(tmp_path):
+    files = {
+        "whole.yaml": KUBELET_FILE,
+        "kubeletconfiguration+strategic.yaml": KUBELET_FILE,
+        "ytt-overlay.yaml": "#@overlay/match by=overlay.all\n---\n" + KUBELET_FILE,
+        "ytt-value.yaml": KUBELET_FILE + "systemReserved: #@ data.values.reserved\n",
+        "nameless.yaml": "apiVersion: machineconfiguration.openshift.io/v1\nkind: KubeletConfig\n"
+        "spec:\n  kubeletConfig:\n    maxPods: {{ pods }}\n",
+        "templated.yaml": KUBELET_FILE.replace("50", "{{ pods }}"),
+    }
+    write(tmp_path, files)
+    report = lint(tmp_path)
+    assert report["summary"]["objects"] == len(files)
+    assert [finding["file"] for finding in report["findings"]] == ["templated.yaml", "whole.yaml"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from headroom_lint.files.near_misses import near_miss
-from headroom_lint.files.templates import is_chart_template, is_template
+from headroom_lint.files.templates import is_chart_template, is_laid_over_another, is_template
 from headroom_lint.spots import SourceText, Spot
 from headroom_rules.findings import Location
 from headroom_rules.objects import Path, Resource, is_placeholder
@@ -48,7 +48,7 @@ class Manifest:
         self.name = name
         self.path = path
         self.text = SourceText(name, text, path)
-        self.fragment = fragment or "\n#@ " in text  # ytt fills in what looks absent
+        self.fragment = fragment or is_laid_over_another(name, text)
         self.resources: list[Resource] = []
         self.flaws: list[Flaw] = []
         self.skipped: str | None = None
@@ -106,7 +106,9 @@ class Manifest:
             depth = len(prefix)
             repeats = document.repeats and tuple(path[depth:] for path in document.repeats if path[:depth] == prefix)
             source = Written(self.text, document, prefix)
-            self.resources.append(Resource(value, source=source, fragment=self.fragment, repeats=repeats))
+            # A template with no name is a part from which a tool builds the object.
+            fragment = self.fragment or (document.has_placeholders and "spec" in value and "metadata" not in value)
+            self.resources.append(Resource(value, source=source, fragment=fragment, repeats=repeats))
 
     def _add_members(
         self, document: Document, members: Any, prefix: Path, holder: dict[str, Any] | None = None

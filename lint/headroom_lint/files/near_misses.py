@@ -35,6 +35,8 @@ def _misnamed(api_version: str, kind: str) -> NearMiss | None:
     group = api_version.rpartition("/")[0]
     if (group, kind) in _INNOCENT or kind.endswith("List") or is_placeholder(api_version):
         return None
+    if not (api_version + kind).isascii():
+        return _lookalike(api_version, kind)
     if kind in _GROUPS:
         # A custom resource may share a kind's name, so only a built-in or misspelt group is a slip.
         groups = _GROUPS[kind]
@@ -47,6 +49,19 @@ def _misnamed(api_version: str, kind: str) -> NearMiss | None:
         return None
     cause = "kinds are case-sensitive" if meant.lower() == kind.lower() else "there is no such kind"
     return NearMiss("kind", f'kind {quoted(kind)} should be "{meant}": {cause}')
+
+
+def _lookalike(api_version: str, kind: str) -> NearMiss | None:
+    """Full-width letters, or an invisible character that came with a paste."""
+    from unicodedata import normalize
+
+    plain_version, plain_kind = (
+        normalize("NFKC", text).encode("ascii", "ignore").decode().strip() for text in (api_version, kind)
+    )
+    if (plain_version.rpartition("/")[0], plain_kind) not in _CHECKED:
+        return None
+    key, meant = ("apiVersion", plain_version) if kind.isascii() else ("kind", plain_kind)
+    return NearMiss(key, f"{key} holds a character that is not ASCII; retype it as {quoted(meant)}")
 
 
 def _home(group: str) -> str:

@@ -6,7 +6,12 @@ import re
 from headroom_rules.reading.documents import Document
 
 _GO_TEMPLATE = r"\{\{-?[^{}\n]{0,200}(?:\.Values\b|\.Release\.|\.Chart\.|\.Files\.|\binclude \")"
-_CONTROL_LINE = r"[ \t]*(?:- )?(?:\{\{|\{%|\{#|<%|%\{|\$\{?\w+[^:]*$)|.*(?:\{%|<%|\{\{[- /](?!.*\}\}))"
+_CONTROL_LINE = (
+    r"[ \t]*(?:- )?(?:\$?\{\{|\{#|%\{|\$[{(]?\w+[^:]*$)"  # an expression in place of a key
+    r"|[ \t]*(?:- )?(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+|__\w+__|%s|[%@]\w+[%@])(?:\|.*|[ \t]*)$"  # a marker for sed
+    r"|.*(?:\{%|<%|\{\{\{|\{\{[- /](?!.*\}\}))"
+    r"|.*\{\{-? *(?:`|(?:if|else|end|range|with)\b)"
+)
 
 
 def is_chart_template(path: str | None, text: str) -> bool:
@@ -14,6 +19,13 @@ def is_chart_template(path: str | None, text: str) -> bool:
         return False
     chart, found, _ = path.rpartition(f"{os.sep}templates{os.sep}")
     return bool(found) and (os.path.exists(os.path.join(chart, "Chart.yaml")) or bool(re.search(_GO_TEMPLATE, text)))
+
+
+def is_laid_over_another(name: str, text: str) -> bool:
+    """ytt fills in what looks absent, and kubeadm knows a patch by its name, as in `etcd+merge.yaml`."""
+    if "#@" in text and re.search(r"(?:^|\s)#@(?: |overlay/)", text):
+        return True
+    return "+" in name and re.search(r"\+(?:strategic|merge)\.(?:yaml|json)$", name) is not None
 
 
 def is_template(text: str, documents: list[Document]) -> bool:

@@ -9,6 +9,13 @@ from headroom_rules.reading.errors import TOO_DEEP, ReadError
 
 Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
+_PASTED = (
+    ("^(```)", "a Markdown code fence was left in the file"),
+    (r"\A\s*(//|/\*)", "neither JSON nor YAML has comments of this kind"),
+    ("^[ -]*[\\w./]+:([\xa0\u2000-\u200b\u3000])", "the colon is followed by a non-breaking or other special space"),
+    ("^[ -]*[A-Za-z]+(\uff1a)", "this is a full-width colon; YAML needs a plain one and a space"),
+)
+
 
 def read_error(error: yaml.YAMLError, text: str) -> ReadError:
     """Names the usual causes, which the parser's own words do not."""
@@ -30,6 +37,9 @@ def read_error(error: yaml.YAMLError, text: str) -> ReadError:
         return ReadError("the line is indented with a tab; YAML needs spaces", line_start + indent.index("\t"))
     if odd := re.search("^ *([\xa0\u2000-\u200b\u3000])", text, re.M):
         return ReadError("the line is indented with a non-breaking or other special space", odd.start(1))
+    for pattern, cause in _PASTED:
+        if found := re.compile(pattern, re.M).search(text, 0, line_start + len(line)):
+            return ReadError(cause, found.start(1))
     if context_mark and "quoted scalar" in (getattr(error, "context", "") or "") and "escape" not in problem:
         return ReadError("this quote is never closed", context_mark.index)
     if context_mark and "expected ':'" in problem:
@@ -38,6 +48,10 @@ def read_error(error: yaml.YAMLError, text: str) -> ReadError:
         )
     if "mapping values are not allowed" in problem:
         return ReadError("unexpected colon; check the indentation, or quote a value that holds `: `", offset)
+    if "<document start>" in problem:
+        return ReadError("the document has already ended here; is a `---` missing, or a `...` left in?", offset)
+    if "cannot start any token" in problem and text[offset : offset + 1] in ("%", "@", "`"):
+        return ReadError(f"a value that starts with {text[offset]} must be in quotes", offset)
     if "expected key" in problem or "expected '-' indicator" in problem:
         return ReadError(f"{problem}; check the indentation and the quotes", offset)
     return ReadError(problem or "this is not valid YAML", offset)
