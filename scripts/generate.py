@@ -1,14 +1,17 @@
 """Writes the pages and the schema that come from the source. `make docs` runs it, and a test fails when it is due."""
 
 import json
-import runpy
 from pathlib import Path
+
+import descheduler_tables
+import jvm_tables
+import operator_tables
+from doc_tables import ROOT
 
 from headroom_lint.rule_pages import default_severity, rule_page
 from headroom_rules import registry
 from headroom_rules.config.schema import config_schema
 
-ROOT = Path(__file__).resolve().parent.parent
 TITLES = {"jvm": "JVM", "pod": "Pod", "node": "Node", "descheduler": "Descheduler", "tool": "The tool itself"}
 INTRODUCTION = """\
 # Rules
@@ -33,9 +36,7 @@ def pages() -> dict[str, str]:
     wanted = {f"docs/rules/{rule.id}.md": rule_page(rule) for rule in registry.all_rules()}
     wanted["docs/rules/README.md"] = rule_index()
     wanted["rules/headroom_rules/config/kube-headroom.schema.json"] = json.dumps(config_schema(), indent=2) + "\n"
-    for script in sorted(ROOT.glob("scripts/*_tables.py")):
-        wanted |= runpy.run_path(str(script))["pages"]()
-    return wanted
+    return wanted | jvm_tables.pages() | operator_tables.pages() | descheduler_tables.pages()
 
 
 def orphans(wanted: dict[str, str]) -> list[Path]:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+
+from doc_tables import ROOT, Rows, code, with_tables
 
 from headroom_rules.jvm.hotspot import flags
 from headroom_rules.jvm.hotspot.ergonomics import choose_heap, overhead_floor, round_heap
@@ -14,18 +14,6 @@ from headroom_rules.jvm.images.sonarqube import EDITIONS
 from headroom_rules.jvm.images.table import FAMILIES, Family, Step
 from headroom_rules.jvm.text import Origin, written
 from headroom_rules.quantity import MIB, memory_quantity
-
-ROOT = Path(__file__).resolve().parent.parent
-PAGE = "docs/jvm.md"
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
-
-
-def code(names: Iterable[str], separator: str = ", ") -> str:
-    return separator.join(f"`{name}`" for name in names)
 
 
 def step_text(step: Step) -> str:
@@ -62,30 +50,30 @@ def family_row(family: Family) -> list[str]:
     return [f"`{family.name}`", applies or "by configuration", "<br>".join(reads) or "none", default]
 
 
-def families() -> str:
+def families() -> Rows:
     rows = sorted(FAMILIES, key=lambda family: (family.name, not family.images))
-    return table(["Family", "Images", "Its script reads, weakest first", "Default heap"], map(family_row, rows))
+    return [["Family", "Images", "Its script reads, weakest first", "Default heap"], *map(family_row, rows)]
 
 
-def heaps() -> str:
+def heaps() -> Rows:
     def heap(limit: int, *options: str) -> str:
         settings = read_options([written(option, Origin("")) for option in options], {}, Jdk(21))
         return f"{round_heap(choose_heap(settings, limit).size or 0, settings, 'Serial') // MIB}Mi"
 
     limits = [size * MIB for size in (128, 248, 256, 512, 1024, 4096)]
     rows = [[memory_quantity(limit), heap(limit), heap(limit, "-XX:MaxRAMPercentage=75.0")] for limit in limits]
-    return table(["Limit", "No flag", "`-XX:MaxRAMPercentage=75.0`"], rows)
+    return [["Limit", "No flag", "`-XX:MaxRAMPercentage=75.0`"], *rows]
 
 
-def unrecognised() -> str:
+def unrecognised() -> Rows:
     groups: dict[frozenset[int], list[str]] = {}
     for name, releases in flags.UNRECOGNISED.items():
         groups.setdefault(releases, []).append(name)
     rows = [[", ".join(str(r) for r in MEASURED if r in releases), code(names)] for releases, names in groups.items()]
-    return table(["Refused by JDK", "`-XX:` flag"], rows)
+    return [["Refused by JDK", "`-XX:` flag"], *rows]
 
 
-def overhead() -> str:
+def overhead() -> Rows:
     runs = [json.loads(line) for line in (ROOT / "tests/jvm/oracles/jvm-overhead.jsonl").read_text().splitlines()]
     sizes = sorted({run["heap_mib"] for run in runs})
 
@@ -94,13 +82,8 @@ def overhead() -> str:
         return f"{min(held)} to {max(held)} (floor {overhead_floor(size * MIB, collector) // MIB})"
 
     rows = [[name, *(cell(name, size) for size in sizes)] for name in ("Serial", "Parallel", "G1")]
-    return table(["Collector", *(f"{size}Mi heap" for size in sizes)], rows)
+    return [["Collector", *(f"{size}Mi heap" for size in sizes)], *rows]
 
 
 def pages() -> dict[str, str]:
-    text = (ROOT / PAGE).read_text(encoding="utf-8")
-    for build in (families, heaps, unrecognised, overhead):
-        start = f"<!-- generated: {build.__name__} -->\n"
-        before, _, rest = text.partition(start)
-        text = before + start + build() + rest[rest.index("<!-- end -->") :]
-    return {PAGE: text}
+    return with_tables("docs/jvm.md", families, heaps, unrecognised, overhead)

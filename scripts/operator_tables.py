@@ -1,17 +1,9 @@
 """Keeps the table in docs/operators.md in step with the table of operators."""
 
-import re
-from pathlib import Path
+from doc_tables import Rows, code, with_tables
 
 from headroom_rules.pod.operators.rows import Pods, Process
 from headroom_rules.pod.operators.table import OPERATORS
-
-PAGE = "docs/operators.md"
-HEADER = "| Operator and kind | Container | Under | Resources | Heap from | Default heap |\n"
-
-
-def code(paths: list[str]) -> str:
-    return ", ".join(dict.fromkeys(f"`{path}`" for path in paths))
 
 
 def written(pods: Pods, paths: tuple[str, ...]) -> list[str]:
@@ -33,8 +25,8 @@ def heap_cells(pods: Pods, process: Process) -> tuple[str, str]:
     return code([*fields, *filter(None, written(pods, process.env))]), default
 
 
-def table() -> str:
-    text = HEADER + "|---" * 6 + "|\n"
+def operators() -> Rows:
+    yield "Operator and kind", "Container", "Under", "Resources", "Heap from", "Default heap"
     for operator in OPERATORS:
         for pods in operator.pods:
             for process in pods.processes:
@@ -42,10 +34,8 @@ def table() -> str:
                 if process.memory and process.memory.request:
                     resources += f"; by default {process.memory.request}Mi, limit {process.memory.limit}Mi"
                 cells = f"{operator.name} `{operator.kind}`", process.name, code([pods.at]), resources
-                text += f"| {' | '.join((*cells, *heap_cells(pods, process)))} |\n"
-    return text
+                yield *cells, *heap_cells(pods, process)
 
 
 def pages() -> dict[str, str]:
-    page = (Path(__file__).resolve().parent.parent / PAGE).read_text(encoding="utf-8")
-    return {PAGE: re.sub(rf"{re.escape(HEADER)}(\|.*\n)*", lambda _: table(), page)}
+    return with_tables("docs/operators.md", operators)

@@ -1,0 +1,25 @@
+"""Writes the tables that stand in pages of prose, each under a `<!-- generated: NAME -->` line."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+Rows = Iterable[Sequence[object]]  # the first holds the headings
+
+
+def code(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(f"`{name}`" for name in names))
+
+
+def with_tables(page: str, *tables: Callable[[], Rows]) -> dict[str, str]:
+    """The page's wanted text, by its path. A table goes by the name of its function."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    for table in tables:
+        head, *rows = table()
+        lines = [f"| {' | '.join(map(str, row))} |\n" for row in (head, ["---"] * len(head), *rows)]
+        marker = f"<!-- generated: {table.__name__} -->\n"
+        before, after = re.split(rf"{marker}(?:\|.*\n)*", text)
+        text = before + marker + "".join(lines) + after
+    return {page: text}
