@@ -71,11 +71,7 @@ def gather(plan: Plan, file_results: Iterable[FileResult]) -> Results:
         Counter(result.skipped for result in results if result.skipped),
         sum(result.suppressed for result in results),
         list(plan.hints),
-        [
-            name
-            for name, indexes in plan.must_hold_objects.items()
-            if not any(results[index].objects or results[index].flawed for index in indexes)
-        ],
+        plan.empty_inputs([result.objects or result.flawed for result in results]),
     )
 
 

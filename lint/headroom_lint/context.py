@@ -58,7 +58,7 @@ class Surroundings:
         layers = self._layers.get((directory, kind))
         if layers is None:
             directories = [directory] if kind.namespaced else self._workspace.tree.upward(directory)
-            groups = [*map(self._group, directories), self._workspace.service(_configured_group)]
+            groups = [*map(self._group, directories), self._workspace.derived(_configured_group)]
             layers = self._layers[directory, kind] = [layer for group in groups if (layer := group.layer(kind))]
         return layers
 
@@ -78,7 +78,7 @@ def configured_context(workspace: Workspace) -> list[str]:
 
 
 def _configured_group(workspace: Workspace) -> FileGroup:
-    return FileGroup(workspace, workspace.service(configured_context))
+    return FileGroup(workspace, workspace.derived(configured_context))
 
 
 class StreamContext(ObjectsContext):
@@ -91,7 +91,7 @@ class StreamContext(ObjectsContext):
         self.consulted: set[str] = set()  # the paths of the files that answered a look-up by name
 
     def dockerfile(self, image: str) -> Dockerfile | None:
-        link = self._workspace.service(Dockerfiles).link(image, self._directory)
+        link = self._workspace.derived(Dockerfiles).link(image, self._directory)
         if link is None:
             return None
         self.consulted.update(link.paths)
@@ -102,7 +102,7 @@ class FileContext(StreamContext):
     def __init__(self, workspace: Workspace, manifest: Manifest, path: str) -> None:
         self._folder = os.path.dirname(path)
         super().__init__(workspace, manifest.resources, self._folder)
-        self._surroundings = workspace.service(Surroundings)
+        self._surroundings = workspace.derived(Surroundings)
 
     def layers(self, kind: Kind, namespace: str | None) -> Iterator[Layer]:
         if kind.key in self._by_kind:

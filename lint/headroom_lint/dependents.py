@@ -48,10 +48,10 @@ def image_leads(workspace: Workspace, named: Iterable[str]) -> list[Lead]:
     wanted = {path for path in named if is_build_file(os.path.basename(path)) or is_dockerfile(path)}
     if not wanted:
         return []
-    dockerfiles, root = workspace.service(Dockerfiles), workspace.tree.root_of(workspace.cwd)
+    dockerfiles, root = workspace.derived(Dockerfiles), workspace.tree.root_of(workspace.cwd)
     folders = {os.path.dirname(path) for path in wanted}
     leads = [Lead(folder, frozenset([os.path.basename(folder).lower()])) for folder in sorted(folders)]
-    files = [*workspace.tree.manifests_under(root), *workspace.service(configured_context)]
+    files = [*workspace.tree.manifests_under(root), *workspace.derived(configured_context)]
     builds = [build for build in dockerfiles.builds_in(files) if wanted & {build.dockerfile, build.declared_in}]
     words = {last_name(build.image) for build in builds}
     for entry in workspace.config.data.get("images", ()):
@@ -62,7 +62,7 @@ def image_leads(workspace: Workspace, named: Iterable[str]) -> list[Lead]:
 
 
 def config_map_leads(workspace: Workspace, named: Iterable[str], checked: Container[str]) -> Iterator[Lead]:
-    everywhere = set(workspace.service(configured_context))
+    everywhere = set(workspace.derived(configured_context))
     has_unchecked: dict[str, bool] = {}
     for path in named:
         folder = os.path.dirname(path)

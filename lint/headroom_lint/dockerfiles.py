@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from headroom_lint.files.decoding import text_or_empty
+from headroom_lint.files.tree import lies_in
 from headroom_rules.context import Dockerfile
 from headroom_rules.findings import TextFile
 
@@ -93,7 +94,7 @@ class Dockerfiles:
         if parent is None:
             from headroom_lint.context import configured_context
 
-            above = _extended(None, self.builds_in(workspace.service(configured_context)), "", [])
+            above = _extended(None, self.builds_in(workspace.derived(configured_context)), "", [])
         else:
             if parent not in self._reaches:
                 self._reaches[parent] = self._reach(parent)
@@ -107,7 +108,7 @@ class Dockerfiles:
         build = builds[0]
         tied = len({(each.dockerfile, each.target, frozenset(each.arguments.items())) for each in builds}) > 1
         root = self._workspace.tree.root_of(directory)
-        if tied or not build.dockerfile.startswith(root.rstrip(os.sep) + os.sep):
+        if tied or not lies_in(build.dockerfile, root):
             return None
         file = self._file(build.dockerfile)
         paths = (build.dockerfile, *(each.declared_in for each in builds))

@@ -57,7 +57,7 @@ class Fragments:
     def _listed_in(self, folder: str) -> frozenset[str]:
         if folder not in self._own:
             paths: list[str] = []
-            if kustomization := self._workspace.service(Kustomizations).at(folder):
+            if kustomization := self._workspace.derived(Kustomizations).at(folder):
                 paths += [patch.path for patch in kustomization.patches() if patch.path]
                 paths += kustomization.paths("resources") if kustomization.is_component else ()
             self._own[folder] = frozenset(paths)

@@ -14,6 +14,7 @@ from headroom_lint.fragments import Fragments
 from headroom_lint.jobs import FileJob, Job, ReadJob
 from headroom_lint.kustomizations import Kustomizations
 from headroom_lint.workspace import Workspace
+from headroom_rules.wording import listed
 
 STDIN_NAME = "<stdin>"
 
@@ -23,6 +24,15 @@ class Plan(NamedTuple):
     # For each directory or stream that was named, its jobs' indexes: it must turn out to hold an object.
     must_hold_objects: dict[str, list[int]]
     hints: list[str]  # for the summary
+
+    def empty_inputs(self, held_something: Sequence[object]) -> list[str]:
+        """The named directories and streams in which no job met an object or a flaw. There is an entry for each job."""
+        return [name for name, own in self.must_hold_objects.items() if not any(held_something[each] for each in own)]
+
+
+def refuse_empty(names: Sequence[str]) -> None:
+    if names:
+        raise Refusal(f"no Kubernetes object was found in {listed(names)}")
 
 
 def plan_jobs(workspace: Workspace, arguments: Sequence[str], *, render: bool = False) -> Plan:
@@ -53,7 +63,7 @@ def plan_jobs(workspace: Workspace, arguments: Sequence[str], *, render: bool = 
 
 
 def _require_configured_dockerfiles(workspace: Workspace) -> None:
-    for name, path in workspace.service(Dockerfiles).configured.items():
+    for name, path in workspace.derived(Dockerfiles).configured.items():
         if not os.path.isfile(path):
             raise Refusal(f"{name}: no such file, but the configuration names it as an image's Dockerfile")
 
@@ -61,11 +71,11 @@ def _require_configured_dockerfiles(workspace: Workspace) -> None:
 def _rendering_hints(workspace: Workspace, paths: Collection[str]) -> list[str]:
     if workspace.config.data.get("render", {}).get("enabled") is False:
         return []
-    tree, kustomizations = workspace.tree, workspace.service(Kustomizations)
+    tree, kustomizations = workspace.tree, workspace.derived(Kustomizations)
     folders = {os.path.dirname(path) for path in paths}
     found = []
     if any(each.path in paths and each.changes_objects for each in map(kustomizations.at, folders) if each) or any(
-        map(workspace.service(Fragments).listed_above, paths)
+        map(workspace.derived(Fragments).listed_above, paths)
     ):
         found.append("Kustomize overlays")
     if any("Chart.yaml" in tree.listing(above).names for folder in folders for above in tree.upward(folder)):

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from collections.abc import Collection
 
 from headroom_lint.errors import Refusal
 from headroom_lint.files.decoding import Unreadable, read_file
 from headroom_lint.files.manifest import Manifest
-from headroom_lint.files.tree import Tree, ancestors, relative
+from headroom_lint.files.tree import Tree, ancestors, lies_in, relative
 from headroom_lint.fragments import Fragments
 from headroom_rules.config import Config, ConfigError
 from headroom_rules.engine import Engine
-
-T = TypeVar("T")
+from headroom_rules.memo import Memo
 
 CONFIG_NAMES = (".kube-headroom.yaml", ".kube-headroom.yml")
 
 
-class Workspace:
-    """`base` is the folder that the configuration's paths are relative to."""
+class Workspace(Memo):
+    """`base` is the folder that the configuration's paths are relative to.
+
+    `derived` gives the run's one instance of an index or other helper.
+    """
 
     def __init__(self, config: Config, base: str) -> None:
         self.config = config
@@ -28,26 +29,18 @@ class Workspace:
         self.cwd = os.getcwd()
         self.engine = Engine(config)
         self.tree = Tree(self.cwd, base, config.data.get("exclude", ()))
-        self._services: dict[object, Any] = {}
-
-    def service(self, build: Callable[[Workspace], T]) -> T:
-        """The run's one instance of an index or other helper, made on first use."""
-        if build not in self._services:
-            self._services[build] = build(self)
-        service: T = self._services[build]
-        return service
+        self._derived = None
 
     def name_of(self, path: str) -> str:
         """The name that reports show: relative to the working directory, or absolute outside the repository."""
-        root = self.tree.root_of(self.cwd)
-        return relative(path, self.cwd) if path.startswith(root.rstrip(os.sep) + os.sep) or path == root else path
+        return relative(path, self.cwd) if lies_in(path, self.tree.root_of(self.cwd)) else path
 
     def read(self, path: str) -> Manifest:
         try:
             text = read_file(path).text
         except Unreadable as error:
             return Manifest.unreadable(self.name_of(path), str(error))
-        return Manifest(self.name_of(path), text, path, fragment=self.service(Fragments).covers(path, text))
+        return Manifest(self.name_of(path), text, path, fragment=self.derived(Fragments).covers(path, text))
 
 
 def open_workspace(config_file: str | None, select: Collection[str] = (), ignore: Collection[str] = ()) -> Workspace:

@@ -16,3 +16,38 @@ def pod(container: str, spec: str = "", image: str = "registry.example/api:1") -
 
 def stream(*documents: str) -> str:
     return "---\n".join(_indented(document, 0) for document in documents)
+
+
+def deployment(replicas: int) -> str:
+    return f"""
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata:
+          name: api
+          namespace: shop
+        spec:
+          replicas: {replicas}
+          selector:
+            matchLabels: {{app: api}}
+          template:
+            metadata:
+              labels: {{app: api}}
+            spec:
+              containers:
+                - {{name: app, image: registry.example/api:1}}
+    """
+
+
+def disruption_budget(setting: str) -> str:
+    """For the pods of `deployment`."""
+    return f"""
+        apiVersion: policy/v1
+        kind: PodDisruptionBudget
+        metadata:
+          name: api
+          namespace: shop
+        spec:
+          {setting}
+          selector:
+            matchLabels: {{app: api}}
+    """

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-T = TypeVar("T")
+from headroom_rules.memo import Memo
 
 
 class Inside(NamedTuple):
@@ -26,6 +26,13 @@ def is_placeholder(value: object) -> bool:
     return isinstance(value, str) and _PLACEHOLDER.search(value) is not None
 
 
+def holds_placeholder(value: object) -> bool:
+    """At any depth, in a key or a value."""
+    if isinstance(value, dict):
+        return any(is_placeholder(key) or holds_placeholder(item) for key, item in value.items())
+    return any(map(holds_placeholder, value)) if isinstance(value, list) else is_placeholder(value)
+
+
 def format_path(path: Path) -> str:
     text = ""
     for step in path:
@@ -35,6 +42,11 @@ def format_path(path: Path) -> str:
             plain = step.replace("-", "_").isidentifier()
             text += f".{step}" if plain else f'["{step}"]'
     return text.removeprefix(".")
+
+
+def dotted_keys(path: Path) -> str:
+    """Without list indexes, so that it names the same field after items have moved."""
+    return ".".join(step for step in path if isinstance(step, str))
 
 
 def value_at(value: Any, steps: tuple[str | int, ...]) -> Any:
@@ -49,7 +61,7 @@ def value_at(value: Any, steps: tuple[str | int, ...]) -> Any:
     return value
 
 
-class Resource:
+class Resource(Memo):
     """One Kubernetes object as plain data.
 
     `fragment` marks a patch or other partial object, which is never blamed for what it omits.
@@ -58,7 +70,6 @@ class Resource:
     """
 
     __slots__ = (
-        "_derived",
         "api_version",
         "data",
         "fragment",
@@ -81,7 +92,7 @@ class Resource:
         repeats: tuple[Path, ...] = (),
     ) -> None:
         self.data = data
-        self._derived: dict[object, Any] | None = None
+        self._derived = None
         self.source = source
         self.fragment = fragment
         self.parent = parent
@@ -102,15 +113,6 @@ class Resource:
 
     def at(self, *steps: str | int) -> Field:
         return Field(value_at(self.data, steps), self, steps)
-
-    def derived(self, build: Callable[[Resource], T]) -> T:
-        """The result of `build(self)`, computed once: for what many objects want to know of one in their context."""
-        if self._derived is None:
-            self._derived = {}
-        if build not in self._derived:
-            self._derived[build] = build(self)
-        value: T = self._derived[build]
-        return value
 
     def annotation(self, name: str) -> Field:
         """This object's annotation, or that of an object it is embedded in."""

@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from headroom_rules.findings import Finding, Severity
+from headroom_rules.memo import Memo
 from headroom_rules.objects import Field, Resource
 
 if TYPE_CHECKING:
     from headroom_rules.config import Config, RuleSettings
     from headroom_rules.context import Context
 
-T = TypeVar("T")
 
-
-class Scope:
+class Scope(Memo):
     """One object being checked, with its context and configuration, and the models worked out for it."""
 
-    __slots__ = ("_models", "config", "context", "resource", "settings")
+    __slots__ = ("config", "context", "resource", "settings")
 
     def __init__(self, resource: Resource, context: Context, config: Config, settings: RuleSettings) -> None:
         self.resource = resource
         self.context = context
         self.config = config
         self.settings = settings
-        self._models: dict[object, Any] = {}
-
-    def model(self, build: Callable[[Scope], T]) -> T:
-        """The result of `build(self)`, computed once."""
-        if build not in self._models:
-            self._models[build] = build(self)
-        model: T = self._models[build]
-        return model
+        self._derived = None
 
     def options(self, rule_id: str) -> Mapping[str, Any]:
         """A rule's options for this object, defaults included."""
@@ -43,13 +35,14 @@ class Scope:
         return Scope(other, self.context, self.config, self.settings)
 
 
-class View:
+class View(Memo):
     """A typed part of an object that rules check. One made from another view inherits its container and annotations."""
 
     __slots__ = ("container_name", "key", "pod_metadata", "scope")
     family: ClassVar[str]  # the package whose `rules/` folder holds the rules for this view
 
     def __init__(self, owner: View | Scope) -> None:
+        self._derived = None
         self.scope: Scope
         self.container_name: str | None = None
         self.key = ""  # tells apart the views of one object, where container names do not

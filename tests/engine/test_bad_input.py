@@ -99,9 +99,9 @@ def garbled(generator, text):
 def assert_survives(workspace, text):
     result = check_loaded(workspace, ReadJob(Manifest("in.yaml", text)).load(workspace))
     assert [d.problem for d in result.diagnostics if d.rule == "rule-crashed"] == [], text
-    results = gather(Plan([], {}, []), [result])
-    json.loads(formats.render("json", results), parse_constant=pytest.fail)
-    assert all(line.isprintable() for line in formats.render("text", results).split("\n")), text
+    report = formats.Report(gather(Plan([], {}, []), [result]))
+    json.loads(formats.render("json", report), parse_constant=pytest.fail)
+    assert all(line.isprintable() for line in formats.render("text", report).split("\n")), text
 
 
 @pytest.mark.parametrize("rule_id", registry.rule_ids())

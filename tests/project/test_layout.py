@@ -2,10 +2,10 @@
 
 import ast
 import re
-import runpy
 import subprocess
 import sys
 
+import generate
 import pytest
 
 from support.programs import ROOT
@@ -49,10 +49,9 @@ def test_the_engine_neither_opens_nor_prints():
 
 
 def test_generated_files_are_current():
-    generator = runpy.run_path(str(ROOT / "scripts/generate.py"))
-    wanted = generator["pages"]()
+    wanted = generate.pages()
     stale = [name for name, text in wanted.items() if not (ROOT / name).exists() or (ROOT / name).read_text() != text]
-    assert stale + generator["orphans"](wanted) == [], "run `make docs`"
+    assert stale + generate.orphans(wanted) == [], "run `make docs`"
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -191,5 +191,5 @@ def main() -> None:
     try:
         commands(prog_name="kube-headroom-webhook")
     except ModuleNotFoundError as error:
-        click.echo(f"Error: {error.name} is missing; install kube-headroom with its extra, [webhook]", err=True)
+        click.echo(f"Error: {error.name} is missing; install the extra, kube-headroom[webhook]", err=True)
         sys.exit(2)

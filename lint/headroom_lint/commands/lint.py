@@ -7,13 +7,12 @@ from headroom_lint.checking import check_loaded, gather
 from headroom_lint.commands.options import complete_rule, config_option, paths_argument, rule_list
 from headroom_lint.errors import Refusal
 from headroom_lint.formats import Addendum, Report, text
-from headroom_lint.inputs import plan_jobs
+from headroom_lint.inputs import plan_jobs, refuse_empty
 from headroom_lint.jobs import run_jobs
 from headroom_lint.progress import with_progress
 from headroom_lint.terminal import wants_colour
 from headroom_lint.workspace import Workspace, open_workspace
 from headroom_rules.findings import Severity
-from headroom_rules.wording import listed
 
 _FILE = click.Path(dir_okay=False, readable=False)
 
@@ -105,8 +104,7 @@ def command(
 
     if fixing and fixing.failures:
         raise Refusal("\n".join(fixing.failures))
-    if results.empty:
-        raise Refusal(f"no Kubernetes object was found in {listed(results.empty)}")
+    refuse_empty(results.empty)
     if threshold and any(found.severity >= threshold for found in results.diagnostics):
         sys.exit(1)
 

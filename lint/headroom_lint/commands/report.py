@@ -4,11 +4,10 @@ from importlib import import_module
 import click
 
 from headroom_lint.commands.options import config_option, paths_argument
-from headroom_lint.errors import Refusal
 from headroom_lint.files.writing import refuse_overwriting, write_output
-from headroom_lint.inputs import plan_jobs
+from headroom_lint.inputs import plan_jobs, refuse_empty
 from headroom_lint.workspace import open_workspace
-from headroom_rules.wording import counted, listed
+from headroom_rules.wording import counted
 
 
 @click.command("report")
@@ -27,13 +26,7 @@ def command(paths: tuple[str, ...], format_name: str, output: str, config_file: 
     plan = plan_jobs(workspace, paths, render=render)
     # Every object may bear on every other, so all are read into this one process.
     inputs = [job.load(workspace) for job in plan.jobs]
-    empty = [
-        name
-        for name, indexes in plan.must_hold_objects.items()
-        if not any(inputs[index].manifest.resources or inputs[index].manifest.flaws for index in indexes)
-    ]
-    if empty:
-        raise Refusal(f"no Kubernetes object was found in {listed(empty)}")
+    refuse_empty(plan.empty_inputs([each.manifest.resources or each.manifest.flaws for each in inputs]))
     report = collect(workspace, inputs, plan.hints)
     text = import_module(f"headroom_lint.report.{format_name}").render(report)
     if output == "-":

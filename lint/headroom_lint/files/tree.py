@@ -20,10 +20,14 @@ class Listing(NamedTuple):
     failure: str | None = None
 
 
+def lies_in(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
 def ancestors(directory: str, root: str) -> Iterator[str]:
     """The directory and those above it, up to the root; only itself when it lies outside the root."""
     yield directory
-    while directory != root and directory.startswith(root.rstrip(os.sep) + os.sep):
+    while directory != root and lies_in(directory, root):
         directory = os.path.dirname(directory)
         yield directory
 

@@ -9,7 +9,7 @@ from headroom_lint.files.manifest import Written
 from headroom_lint.fixing import Unfixable
 from headroom_lint.fixing.rewriting import same, splices_for
 from headroom_lint.fixing.splices import Splice
-from headroom_lint.fixing.values import edited, value_at
+from headroom_lint.fixing.values import edited, reached
 from headroom_rules.findings import Edit, Finding, Fix, NoFix, Remove, SetValue, Severity
 from headroom_rules.objects import Path, Resource, is_placeholder
 
@@ -50,7 +50,7 @@ class Mender:
     def mend(self, resource: Resource, verdict: Verdict) -> tuple[State, list[tuple[Finding, str]]]:
         """The object once no fix applies any more, and the findings left with a reason."""
         source: Written = resource.source
-        state = State(resource, value_at(source.document.value, source.prefix), verdict)
+        state = State(resource, reached(source.document.value, source.prefix), verdict)
         while True:
             left = []
             # The gravest first: its fix often settles the others.
@@ -99,10 +99,10 @@ class Mender:
         source: Written = resource.source
         data = resource.data
         for path, edit in _located(fix.edits, resource):
-            _refuse_filled_in(value_at(data, path), value_at(written, path), edit, source)
+            _refuse_filled_in(reached(data, path), reached(written, path), edit, source)
             data, written = edited(data, path, edit), edited(written, path, edit)
         document, prefix = source.document, source.prefix
-        original = value_at(document.value, prefix)
+        original = reached(document.value, prefix)
         splices = splices_for(self._text, document, source.text.tree(document), prefix, original, written)
         if fix.side_effect and not self._unsafe:
             raise Unfixable(f"it needs --unsafe-fixes: {fix.side_effect}")

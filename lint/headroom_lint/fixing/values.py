@@ -16,7 +16,7 @@ _DROPPED_WHEN_EMPTIED = ("limits", "requests")
 _GONE = object()
 
 
-def value_at(data: Any, path: Path) -> Any:
+def reached(data: Any, path: Path) -> Any:
     """Stops at a string that the path goes on into."""
     for step in path:
         if isinstance(step, Inside):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from headroom_lint.diagnostics import Diagnostic
-from headroom_lint.files.tree import Tree, relative
+from headroom_lint.files.tree import Tree, lies_in, relative
 from headroom_rules.wording import listed, printable
 
 
@@ -23,9 +23,8 @@ class Repository:
     def path(self, name: str) -> str:
         """Links are resolved, since a host shows no content for one. What lies outside keeps its name."""
         if name not in self._paths:
-            prefix = self._root.rstrip(os.sep) + os.sep
             places = (os.path.realpath(name), os.path.abspath(name)) if os.path.lexists(name) else ()
-            inside = (relative(place, self._root) for place in places if place.startswith(prefix))
+            inside = (relative(place, self._root) for place in places if lies_in(place, self._root))
             self._paths[name] = next(inside, name)
         return self._paths[name]
 

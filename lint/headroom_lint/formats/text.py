@@ -51,10 +51,12 @@ def summary(results: Results) -> str:
     text += f" from {counted(len(results.checked), 'file')}"
     if results.suppressed:
         text += f"; {results.suppressed} suppressed"
-    if results.skipped:
-        reasons = ", ".join(f"{reason}: {count}" for reason, count in sorted(results.skipped.items()))
-        text += f"; {counted(results.skipped.total(), 'file')} skipped ({reasons})"
-    return f"{text}."
+    return f"{text}{skipped_clause(results.skipped)}."
+
+
+def skipped_clause(skipped: Counter[str]) -> str:
+    reasons = ", ".join(f"{reason}: {count}" for reason, count in sorted(skipped.items()))
+    return f"; {counted(skipped.total(), 'file')} skipped ({reasons})" if skipped else ""
 
 
 def _block(diagnostic: Diagnostic, paint: _Paint) -> Iterator[str]:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from headroom_lint import dependents
 from headroom_lint.files.decoding import text_or_empty
+from headroom_lint.files.tree import lies_in
 from headroom_lint.inputs import empty_job
 from headroom_lint.jobs import FileJob, Job
 from headroom_lint.progress import with_progress
@@ -15,7 +16,7 @@ from headroom_lint.rendering.charts import Charts
 from headroom_lint.rendering.output import RenderedJob, failure_job, rendered_jobs
 from headroom_lint.rendering.overlays import Overlays
 from headroom_lint.rendering.programs import RenderFailure
-from headroom_lint.rendering.unit import Unit, lies_in
+from headroom_lint.rendering.unit import Unit
 from headroom_lint.workspace import Workspace
 
 
@@ -50,7 +51,7 @@ def with_rendering(
 
 
 def _units_under(workspace: Workspace, top: str) -> list[Unit]:
-    return [*workspace.service(Overlays).under(top), *workspace.service(Charts).under(top)]
+    return [*workspace.derived(Overlays).under(top), *workspace.derived(Charts).under(top)]
 
 
 def _units_around(workspace: Workspace, named: Collection[str]) -> list[Unit]:

@@ -10,12 +10,13 @@ from typing import Any
 from headroom_lint.errors import Refusal
 from headroom_lint.files.decoding import text_or_empty
 from headroom_lint.files.manifest import Written
+from headroom_lint.files.tree import lies_in
 from headroom_lint.kustomizations import read_roots
 from headroom_lint.rendering.causes import values_in
 from headroom_lint.rendering.chart_tracing import ChartSource, Values
 from headroom_lint.rendering.overlays import Overlays
 from headroom_lint.rendering.programs import helm_program, run_program
-from headroom_lint.rendering.unit import Unit, lies_in
+from headroom_lint.rendering.unit import Unit
 from headroom_lint.workspace import Workspace
 from headroom_rules.objects import Resource
 
@@ -89,7 +90,7 @@ class Charts:
         folders = [folder for folder, listing in tree.walk(top) if _CHART_FILE in listing.names]
         around = [folder for folder in tree.upward(top) if lies_in(top, os.path.join(folder, "templates"))]
         folders += [folder for folder in around if _CHART_FILE in tree.listing(folder).names]
-        overlays = workspace.service(Overlays).under(top) if folders else []
+        overlays = workspace.derived(Overlays).under(top) if folders else []
         found = [chart for chart in self._listed if any(lies_in(path, top) for path in chart.chosen_by)]
         for folder in folders:
             is_part = any(lies_in(folder, os.path.join(other, "charts")) for other in folders) or any(

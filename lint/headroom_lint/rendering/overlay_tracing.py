@@ -57,7 +57,7 @@ class Writings:
 
 class OverlaySource:
     def __init__(self, workspace: Workspace, resource: Resource, path: str, applied: list[Kustomization]) -> None:
-        self._writings = workspace.service(Writings)
+        self._writings = workspace.derived(Writings)
         self._resource = resource
         self._applied = applied
         self.path = path

@@ -8,12 +8,13 @@ import tempfile
 from collections.abc import Iterator
 
 from headroom_lint.files.decoding import text_or_empty
+from headroom_lint.files.tree import lies_in
 from headroom_lint.fragments import is_applied_in_part
 from headroom_lint.kustomizations import Kustomization, Kustomizations
 from headroom_lint.rendering.causes import values_in
 from headroom_lint.rendering.overlay_tracing import OverlaySource, Writings
 from headroom_lint.rendering.programs import helm_program, kustomize_command, run_program
-from headroom_lint.rendering.unit import Unit, leaves, lies_in
+from headroom_lint.rendering.unit import Unit, leaves
 from headroom_lint.workspace import Workspace
 from headroom_rules.embedded import documents_in
 from headroom_rules.objects import Field, Resource
@@ -25,7 +26,7 @@ _INCLUDING = ("resources", "bases", "components", "transformers", "generators")
 class Overlay(Unit):
     def __init__(self, workspace: Workspace, top: Kustomization) -> None:
         self._workspace = workspace
-        self._overlays = workspace.service(Overlays)
+        self._overlays = workspace.derived(Overlays)
         self._top = top
         self.name = workspace.name_of(top.folder)
         self.entry = top.path
@@ -63,7 +64,7 @@ class Overlay(Unit):
 
     def trace(self, resource: Resource) -> OverlaySource:
         path = self._take_origin(resource) or self._sought_origin(resource)
-        resource.fragment = is_applied_in_part(path, self._workspace.service(Writings).text(path).text)
+        resource.fragment = is_applied_in_part(path, self._workspace.derived(Writings).text(path).text)
         return OverlaySource(self._workspace, resource, path, self._applied_to(path, self._top, ()) or [self._top])
 
     def confidential(self) -> Iterator[str]:
@@ -94,7 +95,7 @@ class Overlay(Unit):
 
     def _sought_origin(self, resource: Resource) -> str:
         """A patch that replaces all annotations takes the origin with it."""
-        writings = self._workspace.service(Writings)
+        writings = self._workspace.derived(Writings)
         listed = (path for member in self.members for path in member.paths("resources") if path in self.files)
         return next((path for path in listed if writings.original(path, resource)), self.entry)
 
@@ -118,7 +119,7 @@ class Overlay(Unit):
 class Overlays:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._kustomizations = workspace.service(Kustomizations)
+        self._kustomizations = workspace.derived(Kustomizations)
         self._overlays: dict[Kustomization, Overlay] = {}
         self._files: dict[Kustomization, list[str]] = {}
         self._children: dict[tuple[Kustomization, tuple[str, ...]], list[Kustomization]] = {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Protocol
@@ -47,10 +46,6 @@ class Unit(ABC):
     @abstractmethod
     def confidential(self) -> Iterator[str]:
         """Text that an error message must not repeat, besides that of Secrets."""
-
-
-def lies_in(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def spot_of_field(field: Field, location: Location) -> Spot:

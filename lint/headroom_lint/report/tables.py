@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from headroom_lint.formats.text import skipped_clause
 from headroom_lint.report.model import ContainerRow, DeschedulerRow, EvictionRow, PoolRow, Report, VerdictRow
 from headroom_lint.report.workloads import HAZARDS
 from headroom_rules.quantity import MIB, format_bytes, format_cpu
@@ -117,7 +118,4 @@ def descheduler_title(row: DeschedulerRow) -> str:
 def summary(report: Report) -> str:
     text = f"{counted(len(report.containers), 'container')} in {counted(report.objects, 'object')}"
     text += f" from {counted(report.files - report.skipped.total(), 'file')}"
-    if report.skipped:
-        reasons = ", ".join(f"{reason}: {count}" for reason, count in sorted(report.skipped.items()))
-        text += f"; {counted(report.skipped.total(), 'file')} skipped ({reasons})"
-    return f"{text}."
+    return f"{text}{skipped_clause(report.skipped)}."

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any
 
 from headroom_rules import registry
 from headroom_rules.findings import Severity
 from headroom_rules.globs import Globs
+from headroom_rules.memo import Memo
 from headroom_rules.rule import Rule
-
-T = TypeVar("T")
 
 # Selecting other rules must not hide a file that was never checked.
 _ALWAYS_SELECTED = ("input-invalid", "rule-crashed")
@@ -56,7 +55,7 @@ class RuleSettings:
         return self._options[rule_id]
 
 
-class Config:
+class Config(Memo):
     """Validated configuration. `select` and `ignore` are rule ids from the command line."""
 
     def __init__(
@@ -71,14 +70,7 @@ class Config:
             for override in self.data.get("overrides", ())
         ]
         self._settings: dict[tuple[int, ...], RuleSettings] = {}
-        self._derived: dict[object, Any] = {}
-
-    def derived(self, build: Callable[[Config], T]) -> T:
-        """The result of `build(self)`, computed once: how a section becomes a typed value."""
-        if build not in self._derived:
-            self._derived[build] = build(self)
-        value: T = self._derived[build]
-        return value
+        self._derived = None
 
     def settings_for(self, namespace: str | None, files: Sequence[str] = ()) -> RuleSettings:
         matched = self._matching_overrides(namespace, files) if self._overrides else ()

@@ -55,6 +55,13 @@ SCHEMA = closed(
 )
 
 
+Series = tuple[int, int]  # a release without its patch number, such as (4, 17)
+
+
+def series_name(series: Series) -> str:
+    return f"{series[0]}.{series[1]}"
+
+
 class Release(NamedTuple):
     """Compare `release.series` with a pair such as (4, 17)."""
 
@@ -63,7 +70,7 @@ class Release(NamedTuple):
     patch: int | None = None
 
     @property
-    def series(self) -> tuple[int, int]:
+    def series(self) -> Series:
         return self.major, self.minor
 
     def __str__(self) -> str:

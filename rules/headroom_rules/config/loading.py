@@ -7,6 +7,7 @@ from jsonschema import Draft7Validator, FormatChecker, ValidationError
 
 from headroom_rules.config import Config, ConfigError
 from headroom_rules.config.schema import config_schema
+from headroom_rules.config.shapes import schema_type_name
 from headroom_rules.globs import is_glob
 from headroom_rules.objects import Path, format_path
 from headroom_rules.quantity import parse_quantity
@@ -14,7 +15,6 @@ from headroom_rules.reading.documents import read_documents
 from headroom_rules.reading.syntax import LineIndex, follow, syntax_tree
 from headroom_rules.wording import did_you_mean, listed, printable, quoted, type_name
 
-_TYPE_NAMES = {"object": "a mapping", "array": "a list", "integer": "a whole number", "boolean": "true or false"}
 _FORMATS = FormatChecker(formats=[])
 _FORMATS.checks("glob")(is_glob)
 
@@ -82,7 +82,7 @@ def _explained(error: ValidationError) -> Iterator[tuple[Path, str, bool]]:
         choices = [str(choice) for choice in wanted]
         yield path, f"{quoted(instance)} is not {listed(choices, 'or')}{did_you_mean(str(instance), choices)}", False
     elif error.validator == "type":
-        names = [_TYPE_NAMES.get(name, f"a {name}") for name in ([wanted] if isinstance(wanted, str) else wanted)]
+        names = [schema_type_name(name) for name in ([wanted] if isinstance(wanted, str) else wanted)]
         hint = "; put it in quotes" if wanted == "string" and isinstance(instance, int | float) else ""
         yield path, f"expected {listed(names, 'or')}, found {type_name(instance)}{hint}", False
     elif error.validator == "format":

@@ -1,9 +1,24 @@
-"""Building blocks for the sections' JSON Schemas."""
+"""Building blocks for JSON Schemas: those of the configuration's sections, and those of custom resources."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 Schema = dict[str, Any]
+
+
+_TYPE_NAMES = {"object": "a mapping", "array": "a list", "integer": "a whole number", "boolean": "true or false"}
+
+
+def schema_type_name(name: str) -> str:
+    return _TYPE_NAMES.get(name, f"a {name}")
+
+
+def record(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def list_of(item: Schema) -> Schema:
+    return {"type": "array", "items": item}
 
 
 def closed(description: str, properties: Mapping[str, Schema], required: Sequence[str] = ()) -> Schema:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from headroom_rules import kinds
-from headroom_rules.objects import Field, Resource
+from headroom_rules.objects import Field, Resource, value_at
 from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS, holds_pods
 from headroom_rules.rule import Scope, View
 
@@ -11,7 +11,9 @@ EVICT_ANNOTATION = "descheduler.alpha.kubernetes.io/evict"
 KINDS = (kinds.KUBE_DESCHEDULER, kinds.DESCHEDULER_POLICY)
 
 _KEYS = {kind.key for kind in KINDS}
-_ANNOTATIONS = {key: (*kind.template, "metadata", "annotations") for key, kind in WORKLOAD_KINDS.items()}
+_ANNOTATIONS = {
+    key: (*kind.template, "metadata", "annotations", EVICT_ANNOTATION) for key, kind in WORKLOAD_KINDS.items()
+}
 # Objects that install upstream's Helm chart, and where each keeps the chart's values.
 _CHART_VALUES = {
     ("helm.toolkit.fluxcd.io", "HelmRelease"): ("spec", "values"),
@@ -47,10 +49,5 @@ def _descheduler_in_sight(scope: Scope) -> bool:
 
 
 def _has_evict_annotation(scope: Scope) -> bool:
-    """Reads plain data, as this runs for every workload."""
-    value: object = scope.resource.data
-    for step in _ANNOTATIONS.get(scope.resource.key, ()):
-        if not isinstance(value, dict):
-            return False
-        value = value.get(step)
-    return isinstance(value, dict) and EVICT_ANNOTATION in value
+    path = _ANNOTATIONS.get(scope.resource.key)
+    return path is not None and value_at(scope.resource.data, path) is not None

@@ -1,5 +1,6 @@
 """Expands a KubeDescheduler into plugins, as OpenShift's operator does."""
 
+from headroom_rules.config.cluster import Series
 from headroom_rules.descheduler import plugins, profiles
 from headroom_rules.descheduler.model import (
     Descheduler,
@@ -10,14 +11,13 @@ from headroom_rules.descheduler.model import (
     Plugin,
     Utilization,
     Victims,
-    holds_placeholder,
     stated,
     texts,
 )
 from headroom_rules.descheduler.profiles import PROFILES
-from headroom_rules.descheduler.releases import ALWAYS, Series, operators_for
+from headroom_rules.descheduler.releases import ALWAYS, operators_for
 from headroom_rules.durations import SECOND, parse_duration
-from headroom_rules.objects import Field, Resource, is_placeholder
+from headroom_rules.objects import Field, Resource, holds_placeholder, is_placeholder
 
 _RESOURCES = ("cpu", "memory", "pods")
 _DECISIVE = ("profiles", "profileCustomizations", "evictionLimits")

@@ -3,10 +3,9 @@
 from functools import lru_cache
 
 from headroom_rules import kinds
-from headroom_rules.config.cluster import cluster_facts
+from headroom_rules.config.cluster import Series, cluster_facts
 from headroom_rules.descheduler import KINDS, chart_values, kube_descheduler, policy
 from headroom_rules.descheduler.model import Descheduler, Form
-from headroom_rules.descheduler.releases import Series
 from headroom_rules.durations import SECOND, parse_duration
 from headroom_rules.objects import Field, Resource
 from headroom_rules.rule import Scope

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from headroom_rules.descheduler.releases import Operator, Series
-from headroom_rules.objects import Field, Path, Resource, is_placeholder
+from headroom_rules.config.cluster import Series
+from headroom_rules.descheduler.releases import Operator
+from headroom_rules.objects import Field, Path, Resource
 
 
 class Form(Enum):
@@ -137,9 +138,3 @@ def texts(field: Field) -> tuple[str, ...]:
 def stated(*fields: Field) -> Field | None:
     """The first that is neither absent nor empty."""
     return next((field for field in fields if field.value not in (None, "", {}, [])), None)
-
-
-def holds_placeholder(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(is_placeholder(key) or holds_placeholder(item) for key, item in value.items())
-    return any(map(holds_placeholder, value)) if isinstance(value, list) else is_placeholder(value)

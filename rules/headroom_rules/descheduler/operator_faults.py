@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from headroom_rules import kinds
+from headroom_rules.config.cluster import series_name
 from headroom_rules.descheduler import profiles, scheduler
 from headroom_rules.descheduler.common_faults import bad_duration, both_set, is_set, threshold_too_high
 from headroom_rules.descheduler.kube_descheduler import customizations, misplaced
 from headroom_rules.descheduler.model import Descheduler, is_protected
-from headroom_rules.descheduler.releases import Outcome, consequence, sentence, series_name
+from headroom_rules.descheduler.releases import Outcome, consequence, sentence
 from headroom_rules.descheduler.violations import about, short_name, violations
 from headroom_rules.findings import Finding, Location
 from headroom_rules.objects import Field, is_placeholder
@@ -27,9 +28,9 @@ _UNDECODABLE = (
 
 
 def operator_faults(scope: Scope, model: Descheduler) -> Iterator[Finding]:
-    for finding in scope.model(violations).refused:
+    for finding in scope.derived(violations).refused:
         yield finding._replace(effect=sentence(Outcome.DENY))
-    for finding in scope.model(violations).out_of_range:
+    for finding in scope.derived(violations).out_of_range:
         yield finding._replace(effect=_UNDECODABLE)
     yield from _identity(model)
     yield from _interval(model)

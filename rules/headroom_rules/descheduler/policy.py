@@ -13,12 +13,11 @@ from headroom_rules.descheduler.model import (
     Plugin,
     Utilization,
     Victims,
-    holds_placeholder,
     stated,
     texts,
 )
 from headroom_rules.durations import SECOND, parse_duration
-from headroom_rules.objects import Field
+from headroom_rules.objects import Field, holds_placeholder
 
 LIMIT_KEYS = {
     "total": "maxNoOfPodsToEvictTotal",

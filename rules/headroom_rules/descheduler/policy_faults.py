@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from headroom_rules.descheduler import plugins
 from headroom_rules.descheduler.common_faults import CRASH, bad_duration, both_set, is_set, threshold_too_high
-from headroom_rules.descheduler.model import Descheduler, Form, holds_placeholder, stated
+from headroom_rules.descheduler.model import Descheduler, Form, stated
 from headroom_rules.descheduler.policy import Arguments, configured, enabled_strategies, percentages
 from headroom_rules.descheduler.violations import about, short_name, violations
 from headroom_rules.findings import Finding, Location
-from headroom_rules.objects import Field, is_placeholder
+from headroom_rules.objects import Field, holds_placeholder, is_placeholder
 from headroom_rules.rule import Scope
 from headroom_rules.wording import did_you_mean, listed, quoted
 
@@ -35,8 +35,8 @@ def _faults(scope: Scope, model: Descheduler) -> Iterator[Finding]:
             version, f"the descheduler has no version {quoted(version.value)}", "unknown", f"write {model.form.value}"
         )
         return
-    yield from scope.model(violations).refused
-    yield from scope.model(violations).out_of_range
+    yield from scope.derived(violations).refused
+    yield from scope.derived(violations).out_of_range
     if model.form is Form.STRATEGIES:
         for name, strategy in enabled_strategies(root):
             params = strategy["params"]

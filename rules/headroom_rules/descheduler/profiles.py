@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from headroom_rules.config.cluster import Series
 from headroom_rules.descheduler import plugins
-from headroom_rules.descheduler.releases import ALWAYS, Series
+from headroom_rules.descheduler.releases import ALWAYS
 
 NAME = "cluster"
 NAMESPACE = "openshift-kube-descheduler-operator"

@@ -5,7 +5,8 @@ from enum import Enum
 from itertools import groupby
 from typing import NamedTuple
 
-Series = tuple[int, int]  # an OpenShift release, such as (4, 17)
+from headroom_rules.config.cluster import Series, series_name
+
 ALWAYS: Series = (4, 0)
 
 
@@ -82,10 +83,6 @@ def operators_for(configured: Series | None, at_least: Series) -> tuple[Operator
     wanted = configured or at_least
     candidates = tuple(operator for operator in OPERATORS if operator.until is None or wanted <= operator.until)
     return candidates[:1] if configured else candidates
-
-
-def series_name(series: Series) -> str:
-    return f"{series[0]}.{series[1]}"
 
 
 def span(operators: Sequence[Operator]) -> str:

@@ -6,10 +6,9 @@ which can tell a fragment from a whole object.
 
 from typing import Any
 
+from headroom_rules.config.shapes import Schema, list_of, record
 from headroom_rules.descheduler import plugins, profiles
 from headroom_rules.descheduler.model import Form
-
-Schema = dict[str, Any]
 
 FATAL = "x-unknown-keys-are-fatal"  # elsewhere they are dropped
 
@@ -19,14 +18,6 @@ _FLAG: Schema = {"type": "boolean"}
 _INT32: Schema = {"type": "integer", "minimum": -(2**31), "maximum": 2**31 - 1}
 _COUNT: Schema = {"type": "integer", "minimum": 0}
 _PERCENTAGES: Schema = {"type": "object", "additionalProperties": {"type": "number"}}
-
-
-def _object(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "additionalProperties": False}
-
-
-def _list(item: Schema) -> Schema:
-    return {"type": "array", "items": item}
 
 
 def _one_of(*values: str) -> Schema:
@@ -40,23 +31,23 @@ def _strict(schema: Any) -> Any:
     return marked | {FATAL: True} if schema.get("additionalProperties") is False else marked
 
 
-_TEXTS = _list(_TEXT)
+_TEXTS = list_of(_TEXT)
 _LOG_LEVEL = _one_of("Normal", "Debug", "Trace", "TraceAll", "")
 _HEAD = {"apiVersion": _ANY, "kind": _ANY, "metadata": _ANY}
 
-_KUBE_DESCHEDULER = _object(
+_KUBE_DESCHEDULER = record(
     **_HEAD,
     status=_ANY,
-    spec=_object(
-        profiles=_list(_one_of(*profiles.PROFILES)),
+    spec=record(
+        profiles=list_of(_one_of(*profiles.PROFILES)),
         mode=_one_of("Automatic", "Predictive"),
         deschedulingIntervalSeconds=_INT32,
-        evictionLimits=_object(total=_INT32, node=_INT32),
-        profileCustomizations=_object(
+        evictionLimits=record(total=_INT32, node=_INT32),
+        profileCustomizations=record(
             **dict.fromkeys(profiles.DURATIONS, _TEXT),
             thresholdPriority=_INT32,
             thresholdPriorityClassName=_TEXT,
-            namespaces=_object(included=_TEXTS, excluded=_TEXTS),
+            namespaces=record(included=_TEXTS, excluded=_TEXTS),
             devLowNodeUtilizationThresholds=_one_of(*profiles.LOW_THRESHOLDS),
             devHighNodeUtilizationThresholds=_one_of(*profiles.HIGH_THRESHOLDS),
             devDeviationThresholds=_one_of(*profiles.DEVIATIONS, ""),
@@ -72,13 +63,13 @@ _KUBE_DESCHEDULER = _object(
     ),
 )
 
-_SELECTOR = _object(
+_SELECTOR = record(
     matchLabels={"type": "object", "additionalProperties": _TEXT},
-    matchExpressions=_list(
-        _object(key=_TEXT, operator=_one_of("In", "NotIn", "Exists", "DoesNotExist"), values=_TEXTS)
+    matchExpressions=list_of(
+        record(key=_TEXT, operator=_one_of("In", "NotIn", "Exists", "DoesNotExist"), values=_TEXTS)
     ),
 )
-_INCLUDE_EXCLUDE = _object(include=_TEXTS, exclude=_TEXTS)
+_INCLUDE_EXCLUDE = record(include=_TEXTS, exclude=_TEXTS)
 _SCOPED = {"namespaces": _INCLUDE_EXCLUDE, "labelSelector": _SELECTOR}
 _THRESHOLDS = {"thresholds": _PERCENTAGES, "numberOfNodes": {"type": "integer"}}
 _TARGETS = {**_THRESHOLDS, "targetThresholds": _PERCENTAGES, "useDeviationThresholds": _FLAG}
@@ -90,7 +81,7 @@ _FAILED = {
     "reasons": _TEXTS,
     "includingInitContainers": _FLAG,
 }
-_STATES = _list(
+_STATES = list_of(
     _one_of(
         *("Running", "Pending", "Succeeded", "Failed", "Unknown"),
         *("NodeAffinity", "NodeLost", "Shutdown", "UnexpectedAdmissionError"),
@@ -106,34 +97,34 @@ _ARGUMENTS: dict[str, dict[str, Schema]] = {
         "nodeSelector": _TEXT,
         "labelSelector": _SELECTOR,
         "namespaceLabelSelector": _SELECTOR,
-        "priorityThreshold": _object(value=_INT32, name=_TEXT),
+        "priorityThreshold": record(value=_INT32, name=_TEXT),
         "nodeFit": _FLAG,
         "minReplicas": _COUNT,
         "minPodAge": _TEXT,
         "noEvictionPolicy": _one_of("Preferred", "Mandatory", ""),
-        "podProtections": _object(
-            defaultDisabled=_list(_one_of(*plugins.DEFAULT_PROTECTIONS)) | {"uniqueItems": True},
-            extraEnabled=_list(_one_of(*plugins.EXTRA_PROTECTIONS)) | {"uniqueItems": True},
-            config=_object(PodsWithPVC=_object(protectedStorageClasses=_list(_object(name=_TEXT)))),
+        "podProtections": record(
+            defaultDisabled=list_of(_one_of(*plugins.DEFAULT_PROTECTIONS)) | {"uniqueItems": True},
+            extraEnabled=list_of(_one_of(*plugins.EXTRA_PROTECTIONS)) | {"uniqueItems": True},
+            config=record(PodsWithPVC=record(protectedStorageClasses=list_of(record(name=_TEXT)))),
         ),
     },
     plugins.LOW_UTILIZATION: {
         **_TARGETS,
         "evictableNamespaces": _INCLUDE_EXCLUDE,
-        "evictionLimits": _object(node=_COUNT),
-        "metricsUtilization": _object(
-            metricsServer=_FLAG, source=_one_of("KubernetesMetrics", "Prometheus", ""), prometheus=_object(query=_TEXT)
+        "evictionLimits": record(node=_COUNT),
+        "metricsUtilization": record(
+            metricsServer=_FLAG, source=_one_of("KubernetesMetrics", "Prometheus", ""), prometheus=record(query=_TEXT)
         ),
     },
     plugins.HIGH_UTILIZATION: {
         **_THRESHOLDS,
         "evictableNamespaces": _INCLUDE_EXCLUDE,
-        "evictionModes": _list(_one_of("OnlyThresholdingResources")),
+        "evictionModes": list_of(_one_of("OnlyThresholdingResources")),
     },
     plugins.DUPLICATES: {"namespaces": _INCLUDE_EXCLUDE, "excludeOwnerKinds": _TEXTS},
     plugins.TOPOLOGY_SPREAD: {
         **_SCOPED,
-        "constraints": _list(_one_of(plugins.HARD_SPREAD, plugins.SOFT_SPREAD)),
+        "constraints": list_of(_one_of(plugins.HARD_SPREAD, plugins.SOFT_SPREAD)),
         "topologyBalanceNodeFit": _FLAG,
     },
     plugins.LIFETIME: {
@@ -141,23 +132,23 @@ _ARGUMENTS: dict[str, dict[str, Schema]] = {
         "maxPodLifeTimeSeconds": _COUNT,
         "states": _STATES,
         "ownerKinds": _INCLUDE_EXCLUDE,
-        "conditions": _list(_object(type=_TEXT, status=_TEXT, reason=_TEXT, minTimeSinceLastTransitionSeconds=_COUNT)),
-        "exitCodes": _list(_INT32),
+        "conditions": list_of(record(type=_TEXT, status=_TEXT, reason=_TEXT, minTimeSinceLastTransitionSeconds=_COUNT)),
+        "exitCodes": list_of(_INT32),
         "includingInitContainers": _FLAG,
         "includingEphemeralContainers": _FLAG,
     },
-    plugins.RESTARTS: {**_SCOPED, **_RESTARTS, "states": _list(_one_of("Running", "CrashLoopBackOff"))},
+    plugins.RESTARTS: {**_SCOPED, **_RESTARTS, "states": list_of(_one_of("Running", "CrashLoopBackOff"))},
     plugins.NODE_AFFINITY: {**_SCOPED, "nodeAffinityType": _TEXTS},
     plugins.TAINTS: {**_SCOPED, **_TAINTS},
     plugins.ANTI_AFFINITY: _SCOPED,
-    plugins.FAILED: {**_SCOPED, **_FAILED, "exitCodes": _list(_INT32)},
+    plugins.FAILED: {**_SCOPED, **_FAILED, "exitCodes": list_of(_INT32)},
 }
 
-_PLUGIN_CONFIG = _object(name=_one_of(*_ARGUMENTS, plugins.MIGRATION_AWARE), args=_ANY) | {
+_PLUGIN_CONFIG = record(name=_one_of(*_ARGUMENTS, plugins.MIGRATION_AWARE), args=_ANY) | {
     "allOf": [
         {
             "if": {"properties": {"name": {"const": name}}, "required": ["name"]},
-            "then": {"properties": {"args": _strict(_object(apiVersion=_TEXT, kind=_TEXT, **arguments))}},
+            "then": {"properties": {"args": _strict(record(apiVersion=_TEXT, kind=_TEXT, **arguments))}},
         }
         for name, arguments in _ARGUMENTS.items()
     ]
@@ -168,46 +159,46 @@ _POLICY = {
     "maxNoOfPodsToEvictPerNode": _COUNT,
     "maxNoOfPodsToEvictPerNamespace": _COUNT,
 }
-_PLUGIN_SETS = dict.fromkeys((*plugins.POINTS, "presort", "sort"), _object(enabled=_TEXTS, disabled=_TEXTS))
+_PLUGIN_SETS = dict.fromkeys((*plugins.POINTS, "presort", "sort"), record(enabled=_TEXTS, disabled=_TEXTS))
 
-_V1ALPHA2 = _object(
+_V1ALPHA2 = record(
     **_POLICY,
     maxNoOfPodsToEvictTotal=_COUNT,
     evictionFailureEventNotification=_FLAG,
     gracePeriodSeconds={"type": "integer"},
-    metricsCollector=_object(enabled=_FLAG),
-    metricsProviders=_list(
-        _object(
+    metricsCollector=record(enabled=_FLAG),
+    metricsProviders=list_of(
+        record(
             source=_TEXT,
-            prometheus=_object(url=_TEXT, authToken=_object(secretReference=_object(name=_TEXT, namespace=_TEXT))),
+            prometheus=record(url=_TEXT, authToken=record(secretReference=record(name=_TEXT, namespace=_TEXT))),
         )
     ),
-    profiles=_list(_object(name=_TEXT, pluginConfig=_list(_PLUGIN_CONFIG), plugins=_object(**_PLUGIN_SETS))),
+    profiles=list_of(record(name=_TEXT, pluginConfig=list_of(_PLUGIN_CONFIG), plugins=record(**_PLUGIN_SETS))),
 )
 
-_STRATEGY = _object(
+_STRATEGY = record(
     enabled=_FLAG,
     weight={"type": "integer"},
-    params=_object(
+    params=record(
         **_SCOPED,
         **_TAINTS,
-        nodeResourceUtilizationThresholds=_object(**_TARGETS),
+        nodeResourceUtilizationThresholds=record(**_TARGETS),
         nodeAffinityType=_TEXTS,
-        podsHavingTooManyRestarts=_object(**_RESTARTS),
-        podLifeTime=_object(maxPodLifeTimeSeconds=_COUNT, states=_TEXTS, podStatusPhases=_TEXTS),
+        podsHavingTooManyRestarts=record(**_RESTARTS),
+        podLifeTime=record(maxPodLifeTimeSeconds=_COUNT, states=_TEXTS, podStatusPhases=_TEXTS),
         maxPodLifeTimeSeconds=_COUNT,
-        removeDuplicates=_object(excludeOwnerKinds=_TEXTS),
-        failedPods=_object(**_FAILED),
+        removeDuplicates=record(excludeOwnerKinds=_TEXTS),
+        failedPods=record(**_FAILED),
         includeSoftConstraints=_FLAG,
         thresholdPriority=_INT32,
         thresholdPriorityClassName=_TEXT,
         nodeFit=_FLAG,
     ),
 )
-_V1ALPHA1 = _object(
+_V1ALPHA1 = record(
     **_POLICY,
     **dict.fromkeys((*plugins.DEFAULT_PROTECTIONS.values(), "ignorePvcPods"), _FLAG),
-    strategies=_object(**dict.fromkeys(plugins.EVICTING, _STRATEGY)) | {FATAL: True},
+    strategies=record(**dict.fromkeys(plugins.EVICTING, _STRATEGY)) | {FATAL: True},
 )
 
 SCHEMAS = {Form.OPERATOR: _KUBE_DESCHEDULER, Form.STRATEGIES: _V1ALPHA1, Form.PROFILES: _V1ALPHA2}

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from headroom_rules.config.cluster import Series, series_name
 from headroom_rules.descheduler import plugins, profiles
 from headroom_rules.descheduler.kube_descheduler import customizations
-from headroom_rules.descheduler.model import Descheduler, Form, holds_placeholder, texts
+from headroom_rules.descheduler.model import Descheduler, Form, texts
 from headroom_rules.descheduler.policy import Arguments, configured, enabled_strategies
-from headroom_rules.descheduler.releases import Series, series_name
 from headroom_rules.descheduler.violations import about, setting_name, short_name
 from headroom_rules.findings import Finding, Location
-from headroom_rules.objects import Field, is_placeholder
+from headroom_rules.objects import Field, holds_placeholder, is_placeholder
 from headroom_rules.wording import did_you_mean, listed, quoted
 
 _NO_EFFECT = "It has no effect."

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from headroom_rules.descheduler import EVICT_ANNOTATION, plugins
 from headroom_rules.descheduler.conditions import condition
-from headroom_rules.descheduler.model import Descheduler, Evictor, Plugin, Victims, holds_placeholder, is_protected
+from headroom_rules.descheduler.model import Descheduler, Evictor, Plugin, Victims, is_protected
 from headroom_rules.descheduler.pod_traits import PodTraits, disruptions_allowed, traits_of
-from headroom_rules.objects import Field
+from headroom_rules.objects import Field, holds_placeholder
 from headroom_rules.pod.model import Workload
 from headroom_rules.pod.priority import CRITICAL_PRIORITY, class_priority
 from headroom_rules.selectors import selects

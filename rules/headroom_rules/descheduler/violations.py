@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from headroom_rules.config.shapes import schema_type_name
 from headroom_rules.descheduler.lookup import descheduler_of
 from headroom_rules.descheduler.model import Form
 from headroom_rules.descheduler.schemas import FATAL, SCHEMAS
@@ -12,14 +13,6 @@ from headroom_rules.objects import Field, format_path, is_placeholder
 from headroom_rules.rule import Scope
 from headroom_rules.wording import did_you_mean, listed, nearest, quoted, type_name
 
-_TYPES = {
-    "string": "a string",
-    "integer": "a whole number",
-    "number": "a number",
-    "boolean": "true or false",
-    "object": "a mapping",
-    "array": "a list",
-}
 _MOST_CHOICES = 5
 
 
@@ -50,7 +43,7 @@ def setting_name(field: Field) -> str:
 
 
 def violations(scope: Scope) -> Violations:
-    """For `scope.model`."""
+    """For `scope.derived`."""
     found = Violations([], [], [])
     model = descheduler_of(scope)
     if model is None:
@@ -87,8 +80,9 @@ def _unknown_keys(block: Field, known: list[str]) -> Iterator[Finding]:
 def _wrong_value(field: Field, keyword: str, wanted: Any) -> Finding:
     name = "pluginConfig" if short_name(field) == "name" else short_name(field)
     if keyword == "type":
-        problem = f"{format_path(field.path)} must be {_TYPES[wanted]}, but is {type_name(field.value)}"
-        return about(field, problem, f"not {_TYPES[wanted]}", f"write {_TYPES[wanted]}")
+        right = schema_type_name(wanted)
+        problem = f"{format_path(field.path)} must be {right}, but is {type_name(field.value)}"
+        return about(field, problem, f"not {right}", f"write {right}")
     if keyword == "enum":
         choices = [choice for choice in wanted if choice]
         match = nearest(field.text or "", choices)

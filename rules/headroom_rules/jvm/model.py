@@ -157,18 +157,18 @@ def jvms_of(scope: Scope) -> Iterator[Jvm]:
     for workload in workloads_of(scope):
         build = _with_annotation if workload.annotation(ANNOTATION).present else _as_written
         for container in workload.containers:
-            jvm = container.model(build)
+            jvm = container.derived(build)
             if jvm:
                 yield jvm
 
 
 def jvm_of(container: Container) -> Jvm | None:
     """None when nothing shows that the container runs a JVM. Computed once."""
-    return container.model(_with_annotation)
+    return container.derived(_with_annotation)
 
 
 def _with_annotation(container: Container) -> Jvm | None:
-    jvm = container.model(_as_written)
+    jvm = container.derived(_as_written)
     annotation = container.annotation(ANNOTATION)
     if not annotation.present:
         return jvm
@@ -185,8 +185,8 @@ def _is_main(container: Container) -> bool:
     regular = [other for other in container.workload.containers if other.role is Role.REGULAR]
     if container not in regular:
         return False
-    if any(other.model(_as_written) for other in regular):
-        return container.model(_as_written) is not None
+    if any(other.derived(_as_written) for other in regular):
+        return container.derived(_as_written) is not None
     default = container.annotation("kubectl.kubernetes.io/default-container").text
     possible = (other for other in regular if Startup(other).image.runs_jvm is not False)
     return container.name == default if default else container is next(possible, regular[0])

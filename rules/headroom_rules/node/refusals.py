@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from headroom_rules.config.cluster import Cluster
+from headroom_rules.config.cluster import Cluster, Series, series_name
 from headroom_rules.node import releases
 from headroom_rules.node.faults import REFUSED, Fault
 from headroom_rules.node.kubelet import Kubelet
-from headroom_rules.node.releases import Series, name_of
 from headroom_rules.objects import Field, is_placeholder
 
 SYSTEM_SLICE = "/system.slice"
@@ -53,5 +52,9 @@ def _in_releases(fault: Fault, cluster: Cluster, since: Series, until: Series = 
         if since <= cluster.openshift.series <= until:
             yield fault._replace(problem=f"{fault.problem} on OpenShift {cluster.openshift}")
     elif until >= releases.OLDEST_ASSUMED:
-        span = f"from OpenShift {name_of(since)}" if until >= releases.FOREVER else f"up to OpenShift {name_of(until)}"
+        span = (
+            f"from OpenShift {series_name(since)}"
+            if until >= releases.FOREVER
+            else f"up to OpenShift {series_name(until)}"
+        )
         yield fault._replace(problem=f"{fault.problem} {span}", certain=False)

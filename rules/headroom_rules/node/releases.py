@@ -3,12 +3,10 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from headroom_rules.config.cluster import Cluster, Release
+from headroom_rules.config.cluster import Cluster, Release, Series
 from headroom_rules.node import formulas
 from headroom_rules.node.formulas import Formula, Machine, Worked
 from headroom_rules.quantity import MIB
-
-Series = tuple[int, int]
 
 OLDEST_ASSUMED = (4, 16)
 FOREVER = (99, 0)
@@ -86,10 +84,6 @@ RESERVATION_MERGED_SINCE = (4, 23)  # before that, a flag replaces the whole of 
 LOG_LEVEL_ZERO_SINCE = (4, 22)
 SYSTEM_SLICE_ENFORCED_SINCE = (4, 22)
 NO_CONTROL_PLANE_POD_PATH_SINCE = (4, 23)
-
-
-def name_of(series: Series) -> str:
-    return f"{series[0]}.{series[1]}"
 
 
 def kubernetes_of(cluster: Cluster) -> Series | None:

@@ -3,7 +3,7 @@
 A key that `additionalProperties: false` rules out is dropped by its reader; any other mismatch is refused.
 """
 
-from headroom_rules.config.shapes import Schema
+from headroom_rules.config.shapes import Schema, list_of, record
 from headroom_rules.node.values import RESERVABLE, SIGNALS
 
 _STRING: Schema = {"type": "string"}
@@ -16,17 +16,9 @@ def _integer(minimum: int = -_INT32, maximum: int = _INT32 - 1) -> Schema:
     return {"type": "integer", "minimum": minimum, "maximum": maximum}
 
 
-def _list(items: Schema) -> Schema:
-    return {"type": "array", "items": items}
-
-
 def _map(values: Schema, keys: tuple[str, ...] = ()) -> Schema:
     schema: Schema = {"type": "object", "additionalProperties": values}
     return schema | {"propertyNames": {"enum": list(keys)}} if keys else schema
-
-
-def _record(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
 def _choice(*values: str) -> Schema:
@@ -48,7 +40,7 @@ _ENFORCEMENTS = [
 ]
 
 # The fields of kubelet.config.k8s.io/v1beta1 as of Kubernetes 1.36.
-SETTINGS = _record(
+SETTINGS = record(
     **_each(
         _STRING,
         """address apiVersion cgroupDriver cgroupRoot clusterDomain containerRuntimeEndpoint contentType
@@ -81,59 +73,59 @@ SETTINGS = _record(
     **_each(_integer(0, 100), "imageGCHighThresholdPercent imageGCLowThresholdPercent"),
     **_each(_integer(0, 31), "iptablesDropBit iptablesMasqueradeBit"),
     **_each(_integer(1), "containerLogMaxWorkers maxParallelImagePulls"),
-    **_each(_list(_STRING), "allowedUnsafeSysctls clusterDNS preloadedImagesVerificationAllowlist tlsCipherSuites"),
+    **_each(list_of(_STRING), "allowedUnsafeSysctls clusterDNS preloadedImagesVerificationAllowlist tlsCipherSuites"),
     **_each(_map(_STRING), "cpuManagerPolicyOptions qosReserved topologyManagerPolicyOptions"),
     **_each(_map(_STRING, RESERVABLE), "kubeReserved systemReserved"),
     **_each(_map(_STRING, SIGNALS), "evictionHard evictionMinimumReclaim evictionSoft"),
     **_each({"type": "object"}, "logging tracing"),
-    authentication=_record(
-        anonymous=_record(enabled=_FLAG),
-        webhook=_record(enabled=_FLAG, cacheTTL=_DURATION),
-        x509=_record(clientCAFile=_STRING),
+    authentication=record(
+        anonymous=record(enabled=_FLAG),
+        webhook=record(enabled=_FLAG, cacheTTL=_DURATION),
+        x509=record(clientCAFile=_STRING),
     ),
-    authorization=_record(
+    authorization=record(
         mode=_choice("AlwaysAllow", "Webhook"),
-        webhook=_record(cacheAuthorizedTTL=_DURATION, cacheUnauthorizedTTL=_DURATION),
+        webhook=record(cacheAuthorizedTTL=_DURATION, cacheUnauthorizedTTL=_DURATION),
     ),
     configMapAndSecretChangeDetectionStrategy=_choice("Get", "Cache", "Watch"),
     containerLogMaxFiles=_integer(2),
     containerLogMaxSize=_STRING | {"format": "quantity"},
     cpuManagerPolicy=_choice("none", "static"),
-    crashLoopBackOff=_record(maxContainerRestartPeriod=_DURATION),
-    enforceNodeAllocatable=_list({"type": "string", "enum": _ENFORCEMENTS}) | {"uniqueItems": True},
+    crashLoopBackOff=record(maxContainerRestartPeriod=_DURATION),
+    enforceNodeAllocatable=list_of({"type": "string", "enum": _ENFORCEMENTS}) | {"uniqueItems": True},
     evictionMaxPodGracePeriod=_integer(),
     evictionSoftGracePeriod=_map(_DURATION, SIGNALS),
     featureGates=_map(_FLAG),
     hairpinMode=_choice("promiscuous-bridge", "hairpin-veth", "none"),
     maxOpenFiles={"type": "integer", "minimum": 0},
     memoryManagerPolicy=_choice("None", "Static"),
-    memorySwap=_record(swapBehavior=_STRING),
+    memorySwap=record(swapBehavior=_STRING),
     memoryThrottlingFactor={"type": "number", "exclusiveMinimum": 0, "maximum": 1},
     nodeStatusMaxImages=_integer(-1),
     oomScoreAdj=_integer(-1000, 1000),
     podPidsLimit={"type": "integer"},
-    registerWithTaints=_list(_record(key=_STRING, value=_STRING, effect=_STRING, timeAdded=_STRING)),
-    reservedMemory=_list(_record(numaNode=_integer(), limits={"type": "object"})),
+    registerWithTaints=list_of(record(key=_STRING, value=_STRING, effect=_STRING, timeAdded=_STRING)),
+    reservedMemory=list_of(record(numaNode=_integer(), limits={"type": "object"})),
     reservedSystemCPUs=_STRING | {"format": "cpuset"},
-    shutdownGracePeriodByPodPriority=_list(
-        _record(priority=_integer(), shutdownGracePeriodSeconds={"type": "integer"})
+    shutdownGracePeriodByPodPriority=list_of(
+        record(priority=_integer(), shutdownGracePeriodSeconds={"type": "integer"})
     ),
-    staticPodURLHeader=_map(_list(_STRING)),
-    tlsCurvePreferences=_list(_integer()),
+    staticPodURLHeader=_map(list_of(_STRING)),
+    tlsCurvePreferences=list_of(_integer()),
     topologyManagerPolicy=_choice("none", "best-effort", "restricted", "single-numa-node"),
     topologyManagerScope=_choice("container", "pod"),
-    userNamespaces=_record(idsPerPod={"type": "integer"}),
+    userNamespaces=record(idsPerPod={"type": "integer"}),
 )
 
-_EXPRESSION = _record(
-    key=_STRING, operator={"type": "string", "enum": ["In", "NotIn", "Exists", "DoesNotExist"]}, values=_list(_STRING)
+_EXPRESSION = record(
+    key=_STRING, operator={"type": "string", "enum": ["In", "NotIn", "Exists", "DoesNotExist"]}, values=list_of(_STRING)
 )
-KUBELET_CONFIG_SPEC = _record(
+KUBELET_CONFIG_SPEC = record(
     autoSizingReserved=_FLAG,
     kubeletConfig={},
     logLevel=_integer(),
-    machineConfigPoolSelector=_record(
-        matchLabels=_map(_STRING), matchExpressions=_list(_EXPRESSION | {"required": ["key", "operator"]})
+    machineConfigPoolSelector=record(
+        matchLabels=_map(_STRING), matchExpressions=list_of(_EXPRESSION | {"required": ["key", "operator"]})
     ),
     tlsSecurityProfile={"type": "object"},
 )

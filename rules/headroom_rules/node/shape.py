@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jsonschema import Draft7Validator, FormatChecker, ValidationError
 
-from headroom_rules.config.shapes import Schema
+from headroom_rules.config.shapes import Schema, schema_type_name
 from headroom_rules.durations import parse_duration
 from headroom_rules.node import schemas
 from headroom_rules.node.faults import REFUSED, STOPS, Fault
@@ -18,7 +18,6 @@ from headroom_rules.quantity import parse_quantity
 from headroom_rules.rule import Scope
 from headroom_rules.wording import listed, nearest, quoted, type_name
 
-_TYPES = {"object": "a mapping", "array": "a list", "integer": "a whole number", "boolean": "true or false"}
 _NOTATIONS = {"duration": "a duration such as 1m30s", "cpuset": 'a list of CPUs such as "0-1,8"'}
 _FORMATS = FormatChecker(formats=[])
 _FORMATS.checks("duration")(lambda text: not isinstance(text, str) or parse_duration(text) is not None)
@@ -119,8 +118,8 @@ def _mistyped(field: Field, error: ValidationError, effect: str) -> Iterator[Fau
     elif wanted == "string" and not isinstance(value, dict | list):
         advice = "put the value in quotes"
     elif wanted in ("integer", "number", "boolean") and isinstance(value, str):
-        advice = f"write {_TYPES.get(wanted, 'a number')}, without quotes"
-    problem = f"must be {_TYPES.get(wanted, f'a {wanted}')}, but is {type_name(value)}"
+        advice = f"write {schema_type_name(wanted)}, without quotes"
+    problem = f"must be {schema_type_name(wanted)}, but is {type_name(value)}"
     yield Fault(field, problem, advice, effect, secret=_MAY_HOLD_SECRETS in field.path or not field.path)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from headroom_rules import kinds
+from headroom_rules.config.cluster import series_name
 from headroom_rules.durations import SECOND, parse_duration
 from headroom_rules.node import releases
 from headroom_rules.node.faults import Fault
@@ -115,7 +116,7 @@ def _cfs_period(settings: KubeletSettings) -> Iterator[Fault]:
         yield Fault(field, problem, "remove it, or switch the gate on")
     elif not (gate.present or kubelet.partial or (release and release >= releases.CUSTOM_CFS_PERIOD_SINCE)):
         # On OpenShift the cluster's FeatureGate object, which is out of sight, may switch it on.
-        since = releases.name_of(releases.CUSTOM_CFS_PERIOD_SINCE)
+        since = series_name(releases.CUSTOM_CFS_PERIOD_SINCE)
         certain = release is not None and kubelet.form is KUBELET_FILE
         yield Fault(field, f"{problem} before Kubernetes {since}", "remove it, or switch the gate on", certain=certain)
 
@@ -154,7 +155,7 @@ def _enforcement(settings: KubeletSettings) -> Iterator[Fault]:
         supplied = name == "system-reserved" and _operator_supplies_system_slice(settings)
         if both and not (supplied or kubelet.partial or kubelet[key].value):
             fault = Fault(both[0], f"is {both[0].text}, which needs {key}", f"set {key} to the daemons' cgroup")
-            since = releases.name_of(releases.SYSTEM_SLICE_ENFORCED_SINCE)
+            since = series_name(releases.SYSTEM_SLICE_ENFORCED_SINCE)
             unsure = fault._replace(problem=f"{fault.problem} before OpenShift {since}", certain=False)
             yield unsure if supplied is None else fault
         if len(both) == 2:

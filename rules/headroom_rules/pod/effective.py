@@ -29,30 +29,39 @@ def resolve_resources(workload: Workload) -> None:
         memory, cpu = container.own = container.stated
         if memory.request.value is None or cpu.request.value is None:
             container.own = Resources(with_request_from_limit(memory), with_request_from_limit(cpu))
-    # Pod-level requests are defaulted before any LimitRange has its say.
-    pod = workload.pod_level = _pod_level(workload) if workload.spec.mapping.get("resources") else None
+    pod = _stated_pod_level(workload) if workload.spec.mapping.get("resources") else None
+    pod = pod and _with_pod_requests(workload, pod)
     for container in workload.containers:
         memory, cpu = container.own
         if is_omitted(cpu.limit) or is_omitted(memory.limit):
-            defaults = workload.scope.model(namespace_defaults)
+            defaults = workload.scope.derived(namespace_defaults)
             if defaults:
                 memory, cpu = with_defaults(memory, defaults.memory), with_defaults(cpu, defaults.cpu)
                 container.own = Resources(memory, cpu)
+    # The pod is defaulted again when it is read back, so a request that is still missing counts the LimitRange's.
+    pod = workload.pod_level = pod and _with_pod_requests(workload, pod)
+    for container in workload.containers:
+        memory, cpu = container.own
         container.memory = _within_pod(memory, pod.memory) if pod else memory
         container.cpu = _within_pod(cpu, pod.cpu) if pod else cpu
 
 
-def _pod_level(workload: Workload) -> Resources | None:
+def _stated_pod_level(workload: Workload) -> Resources | None:
     stated = stated_resources(workload.spec["resources"], partial=workload.partial)
     if all(amount.field.value is None for pair in stated for amount in pair):
         return None
-    has_limit = any(pair.limit.field.present for pair in stated)
-    return Resources(*(_pod_pair(workload, name, pair_of(stated, name), has_limit) for name in RESOURCE_NAMES))
+    return Resources(*(Pair(*(inherited(amount, Origin.POD) for amount in pair)) for pair in stated))
 
 
-def _pod_pair(workload: Workload, name: ResourceName, stated: Pair, has_limit: bool) -> Pair:
-    request, limit = (inherited(amount, Origin.POD) for amount in stated)
-    if has_limit and is_omitted(request):
+def _with_pod_requests(workload: Workload, pod: Resources) -> Resources:
+    if not any(pair.limit.field.present for pair in pod):
+        return pod
+    return Resources(*(_pod_pair(workload, name, pair_of(pod, name)) for name in RESOURCE_NAMES))
+
+
+def _pod_pair(workload: Workload, name: ResourceName, pair: Pair) -> Pair:
+    request, limit = pair
+    if is_omitted(request):
         total = containers_request(workload, name)
         if total is None:
             request = Amount(None, Origin.UNKNOWN, request.field)
@@ -114,7 +123,7 @@ def pod_limit(workload: Workload, name: ResourceName) -> int | None:
 
 def qos_class(workload: Workload) -> Qos | None:
     """None when it hangs on an unknown amount."""
-    return workload.model(_qos_class)
+    return workload.derived(_qos_class)
 
 
 def _qos_class(workload: Workload) -> Qos | None:

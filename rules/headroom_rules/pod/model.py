@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from enum import Enum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from headroom_rules.objects import Field
 from headroom_rules.pod.resources import Resources, stated_resources
 from headroom_rules.rule import Scope, View
-
-T = TypeVar("T")
 
 
 class Role(Enum):
@@ -33,7 +30,7 @@ class Workload(View):
     `partial` means that what the template omits may be supplied elsewhere, by a patch's base or an operator.
     """
 
-    __slots__ = ("_models", "containers", "partial", "pod_level", "replicas", "spec")
+    __slots__ = ("containers", "partial", "pod_level", "replicas", "spec")
     family = "pod"
 
     def __init__(
@@ -47,14 +44,6 @@ class Workload(View):
         self.partial = partial or scope.resource.fragment
         self.containers: list[Container] = []  # init and sidecar containers first, in their order
         self.pod_level: Resources | None = None  # spec.resources after defaulting
-        self._models: dict[object, Any] = {}
-
-    def model(self, build: Callable[[Workload], T]) -> T:
-        """The result of `build(self)`, computed once: for what each container asks about the whole pod."""
-        if build not in self._models:
-            self._models[build] = build(self)
-        model: T = self._models[build]
-        return model
 
     def add_template_containers(self) -> None:
         for field in self.spec["initContainers"].elements() if "initContainers" in self.spec.mapping else ():
@@ -78,7 +67,6 @@ class Container(View):
     """
 
     __slots__ = (
-        "_models",
         "cpu",
         "declared_options",
         "env",
@@ -121,11 +109,3 @@ class Container(View):
         self.declared_options: tuple[DeclaredOption, ...] = ()
         self.stated = self.own = stated_resources(self.resources, partial=workload.partial)
         self.memory, self.cpu = self.stated
-        self._models: dict[object, Any] = {}
-
-    def model(self, build: Callable[[Container], T]) -> T:
-        """The result of `build(self)`, computed once."""
-        if build not in self._models:
-            self._models[build] = build(self)
-        model: T = self._models[build]
-        return model

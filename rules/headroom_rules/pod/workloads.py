@@ -10,7 +10,7 @@ from headroom_rules.rule import Scope
 
 def workloads_of(scope: Scope) -> list[Workload]:
     """The object's pod templates with effective resources; empty when it makes no pods. Computed once."""
-    return scope.model(_build)
+    return scope.derived(_build)
 
 
 def _build(scope: Scope) -> list[Workload]:

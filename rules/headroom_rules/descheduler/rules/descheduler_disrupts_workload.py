@@ -9,7 +9,7 @@ from headroom_rules.descheduler.model import Descheduler, Victims
 from headroom_rules.descheduler.modes import in_mode
 from headroom_rules.descheduler.pod_traits import PodTraits, disruptions_allowed, traits_of
 from headroom_rules.descheduler.verdicts import verdict_on
-from headroom_rules.examples import stream
+from headroom_rules.examples import deployment, disruption_budget, stream
 from headroom_rules.findings import Finding, Location, Severity
 from headroom_rules.pod.budgets import Replicas
 from headroom_rules.rule import Rule
@@ -75,35 +75,6 @@ def _outage(model: Descheduler, pod: PodTraits, replicas: Replicas) -> Finding |
     return in_mode(model, finding)
 
 
-_DEPLOYMENT = """
-    apiVersion: apps/v1
-    kind: Deployment
-    metadata:
-      name: api
-      namespace: shop
-    spec:
-      replicas: %d
-      selector:
-        matchLabels: {app: api}
-      template:
-        metadata:
-          labels: {app: api}
-        spec:
-          containers:
-            - {name: app, image: registry.example/api:1}
-"""
-_BUDGET = """
-    apiVersion: policy/v1
-    kind: PodDisruptionBudget
-    metadata:
-      name: api
-      namespace: shop
-    spec:
-      maxUnavailable: 1
-      selector:
-        matchLabels: {app: api}
-"""
-
 RULE = Rule(
     id="descheduler-disrupts-workload",
     severity=Severity.WARNING,
@@ -119,6 +90,6 @@ replica count or the autoscaler's minimum. It is silent when a protection is unk
 Predictive mode.
 """,
     checks={ExposedWorkload: check},
-    bad=stream(_DEPLOYMENT % 1, kube_descheduler("LongLifecycle")),
-    good=stream(_DEPLOYMENT % 2, _BUDGET, kube_descheduler("LongLifecycle")),
+    bad=stream(deployment(1), kube_descheduler("LongLifecycle")),
+    good=stream(deployment(2), disruption_budget("maxUnavailable: 1"), kube_descheduler("LongLifecycle")),
 )

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
+from headroom_rules.config.cluster import series_name
 from headroom_rules.descheduler import profiles
 from headroom_rules.descheduler.examples import kube_descheduler
 from headroom_rules.descheduler.inspection import CheckedDescheduler
 from headroom_rules.descheduler.kube_descheduler import customizations
 from headroom_rules.descheduler.model import Form
-from headroom_rules.descheduler.releases import series_name
 from headroom_rules.descheduler.violations import about
 from headroom_rules.findings import Finding, Severity
 from headroom_rules.rule import Rule

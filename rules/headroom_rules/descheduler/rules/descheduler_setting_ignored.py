@@ -18,7 +18,7 @@ def check_descheduler(view: CheckedDescheduler) -> Iterator[Finding]:
     effect = "The descheduler drops it without a word."
     if operated:
         effect = "The API server drops it, or refuses the object under strict field validation."
-    for finding in view.scope.model(violations).dropped:
+    for finding in view.scope.derived(violations).dropped:
         yield finding._replace(effect=effect)
     yield from unused_in_kube_descheduler(view.model) if operated else unused_in_policy(view.model)
 

@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 
+from headroom_rules.config.cluster import series_name
 from headroom_rules.descheduler import profiles
 from headroom_rules.descheduler.examples import kube_descheduler
 from headroom_rules.descheduler.inspection import CheckedDescheduler
-from headroom_rules.descheduler.model import Form, holds_placeholder
+from headroom_rules.descheduler.model import Form
 from headroom_rules.descheduler.modes import by_mode
 from headroom_rules.descheduler.policy import LIMIT_KEYS
-from headroom_rules.descheduler.releases import series_name
 from headroom_rules.findings import Finding, Location, Severity
+from headroom_rules.objects import holds_placeholder
 from headroom_rules.rule import Rule
 from headroom_rules.wording import listed
 

@@ -1,16 +1,15 @@
-"""How Flink divides the memory of a process."""
+"""The memory settings that Flink's image starts a process with."""
 
 import re
 
+from headroom_rules.jvm.flink_memory import flink_heap
 from headroom_rules.jvm.hotspot.flags import parse_loose_size, parse_size
 from headroom_rules.jvm.images.identify import version_of
 from headroom_rules.jvm.images.scripts import Script
 from headroom_rules.jvm.readers.properties import defined_by, read_properties
 from headroom_rules.jvm.text import GAP, Text, written
-from headroom_rules.quantity import GIB, MIB
 
 _PROCESS_SIZES = {"jobmanager": "1600m", "taskmanager": "1728m"}  # in the image's own configuration file
-_METASPACE, _OFF_HEAP = 256 * MIB, 128 * MIB
 
 
 def process_size_and_heap(script: Script) -> tuple[Text | None, int | None, int | None]:
@@ -37,8 +36,4 @@ def process_size_and_heap(script: Script) -> tuple[Text | None, int | None, int 
     managed = settings.pop("managed.fraction").value if "managed.fraction" in settings else "0.4"
     if not process or settings or unseen or not re.fullmatch(r"0(\.[0-9]{1,9})?", managed):
         return stated, process if stated else None, None
-    heap = process - _METASPACE - min(max(process // 10, 192 * MIB), GIB)
-    if role == "taskmanager":
-        network = max(heap // 10, 64 * MIB)
-        heap -= int(heap * float(managed)) + (min(network, GIB) if version_of(script.image.tag) < (1, 17) else network)
-    return size, process, round((heap - _OFF_HEAP) / MIB) * MIB if heap > _OFF_HEAP else None
+    return size, process, flink_heap(process, role, float(managed), before_1_17=version_of(script.image.tag) < (1, 17))

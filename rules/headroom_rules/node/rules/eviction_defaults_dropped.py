@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from headroom_rules.config.cluster import series_name
 from headroom_rules.findings import Finding, Fix, Location, NoFix, SetValue, Severity
 from headroom_rules.node import releases
 from headroom_rules.node.manifest import kubelet_config
@@ -25,7 +26,7 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
     dropped = {signal: value for signal, value in DEFAULT_HARD_EVICTION.items() if not hard[signal].present}
     if not dropped:
         return
-    since = releases.name_of(releases.MERGED_EVICTION_SINCE)
+    since = series_name(releases.MERGED_EVICTION_SINCE)
     unread = f" (mergeDefaultEvictionSettings is read only from Kubernetes {since})" if merge.boolean else ""
     yield Finding(
         f"evictionHard replaces the kubelet's defaults, so {listed(list(dropped))} "

@@ -1,14 +1,16 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from headroom_rules.config.cluster import series_name
 from headroom_rules.findings import Finding, Location, Severity
 from headroom_rules.node.faults import STOPS, Fault
 from headroom_rules.node.forms import KARPENTER
 from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.node.refusals import refusals
-from headroom_rules.node.releases import CONTROL_PLANE_POOLS, RESERVATION_MERGED_SINCE, name_of
+from headroom_rules.node.releases import CONTROL_PLANE_POOLS, RESERVATION_MERGED_SINCE
 from headroom_rules.node.startup import startup_faults
+from headroom_rules.objects import dotted_keys
 from headroom_rules.rule import Rule
 
 
@@ -18,7 +20,7 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
     kubelet = settings.kubelet
     control_plane = any(pool in CONTROL_PLANE_POOLS for pool in settings.targets)
     refused = refusals(kubelet, settings.cluster, control_plane=control_plane) if kubelet.form.openshift else ()
-    faults = chain(settings.scope.model(shape_of).faults, refused, startup_faults(settings))
+    faults = chain(settings.scope.derived(shape_of).faults, refused, startup_faults(settings))
     reported = set()
     for fault in sorted(faults, key=lambda fault: not fault.certain):
         if fault.field.path in reported:
@@ -30,7 +32,7 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
             _effect(settings, fault),
             fault.advice,
             at_most=Severity.ERROR if fault.certain else Severity.WARNING,
-            key=".".join(step for step in fault.field.path if isinstance(step, str)),
+            key=dotted_keys(fault.field.path),
             depends_on=fault.depends_on,
         )
 
@@ -42,9 +44,8 @@ def _effect(settings: KubeletSettings, fault: Fault) -> str:
     if kubelet.form is KARPENTER:
         return "The node class is refused, or the kubelet exits at start on every node launched from it."
     if kubelet.form.openshift and fault.field.path[:-1] == kubelet["systemReserved"].path and fault.on_key:
-        return (
-            f"It reserves nothing, and from OpenShift {name_of(RESERVATION_MERGED_SINCE)} the kubelet exits at start."
-        )
+        since = series_name(RESERVATION_MERGED_SINCE)
+        return f"It reserves nothing, and from OpenShift {since} the kubelet exits at start."
     return STOPS
 
 

@@ -5,7 +5,7 @@ from headroom_rules.node.forms import KUBELET_CONFIG, PERFORMANCE_PROFILE
 from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.node.schemas import KUBELET_CONFIG_SPEC, SETTINGS
-from headroom_rules.objects import Field
+from headroom_rules.objects import Field, dotted_keys
 from headroom_rules.rule import Rule
 from headroom_rules.wording import nearest
 
@@ -15,13 +15,13 @@ _MOST_ADVISED = 50  # seeking the nearest field is slow, and admission has a dea
 def check(settings: KubeletSettings) -> Iterator[Finding]:
     from headroom_rules.node.shape import shape_of  # it imports jsonschema
 
-    for index, (field, known) in enumerate(settings.scope.model(shape_of).unknown):
+    for index, (field, known) in enumerate(settings.scope.derived(shape_of).unknown):
         yield Finding(
             f"{settings.name(field)} is not a field that is read here",
             Location(field, "dropped", quote="", on_key=True),
             "It has no effect, and the default applies instead.",
             _advice(settings, field, known) if index < _MOST_ADVISED else "",
-            key=".".join(step for step in field.path if isinstance(step, str)),
+            key=dotted_keys(field.path),
         )
 
 

@@ -7,7 +7,7 @@ from headroom_rules.node.forms import KUBELET_CONFIG
 from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
 from headroom_rules.node.targets import POOL_LABEL, ROLE_LABEL, is_empty, is_unseen, node_roles, selector_of
-from headroom_rules.objects import Field, is_placeholder
+from headroom_rules.objects import Field, holds_placeholder
 from headroom_rules.rule import Rule
 from headroom_rules.wording import listed, nearest
 
@@ -25,7 +25,7 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
             f'for the workers, set machineConfigPoolSelector.matchLabels to {POOL_LABEL}worker: ""',
             key="empty",
         )
-    elif all(map(is_unseen, settings.targets)) and not _holds_placeholder(selector):
+    elif all(map(is_unseen, settings.targets)) and not holds_placeholder(selector.value):
         known = list(settings.pools.labels)
         yield Finding(
             f"machineConfigPoolSelector matches none of the pools in sight: {listed(known)}",
@@ -35,11 +35,6 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
             at_most=Severity.WARNING,
             depends_on=(kinds.MACHINE_CONFIG_POOL,),
         )
-
-
-def _holds_placeholder(field: Field) -> bool:
-    inner = [*field.elements(), *(value for _, value in field.entries())]
-    return any(map(is_placeholder, (field.value, *field.mapping))) or any(map(_holds_placeholder, inner))
 
 
 def _advice(labels: Field, known: list[str]) -> str:

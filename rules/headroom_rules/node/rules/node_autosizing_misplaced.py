@@ -5,7 +5,7 @@ from headroom_rules.node.auto_sizing import obstacle
 from headroom_rules.node.forms import KUBELET_CONFIG
 from headroom_rules.node.manifest import kubelet_config
 from headroom_rules.node.model import KubeletSettings
-from headroom_rules.objects import Field, format_path
+from headroom_rules.objects import Field, dotted_keys, format_path
 from headroom_rules.rule import Rule
 
 
@@ -20,7 +20,7 @@ def check(settings: KubeletSettings) -> Iterator[Finding]:
             "The reservation is not sized as this says.",
             "move it to spec.autoSizingReserved" if movable else "remove it and state systemReserved instead",
             fix=_move(settings, field, len(found)) if movable else NoFix("only a KubeletConfig can auto-size"),
-            key=".".join(step for step in field.path if isinstance(step, str)),
+            key=dotted_keys(field.path),
         )
 
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from headroom_rules.config.cluster import series_name
 from headroom_rules.findings import Finding, Fix, NoFix, SetValue, Severity
 from headroom_rules.node import releases
 from headroom_rules.node.auto_sizing import obstacle
@@ -70,7 +71,7 @@ def _on_openshift(settings: KubeletSettings, bare: list[str]) -> Finding:
             at_most=Severity.WARNING,
         )
     if release is None and any(pool not in releases.CONTROL_PLANE_POOLS for pool in bare):
-        since = releases.name_of(releases.AUTO_SIZED_BY_DEFAULT_SINCE)
+        since = series_name(releases.AUTO_SIZED_BY_DEFAULT_SINCE)
         exception = (
             f"Only workers installed as OpenShift {since} or later auto-size by default (see cluster.openshift)."
         )

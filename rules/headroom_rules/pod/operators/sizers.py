@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from headroom_rules.amounts import read_amount
+from headroom_rules.jvm.flink_memory import flink_heap
 from headroom_rules.objects import Field
 from headroom_rules.pod.model import DeclaredOption
 from headroom_rules.pod.operators.paths import Site
 from headroom_rules.pod.resources import Amount, Origin, Pair, Resources
-from headroom_rules.quantity import GIB, MIB, parse_quantity
+from headroom_rules.quantity import MIB, parse_quantity
 
 Sized = tuple[Resources, tuple[DeclaredOption, ...]]
 
@@ -153,13 +154,8 @@ def _flink(site: Site) -> Sized:
         tuned = {name.removeprefix(f"{role}.memory.") for name in settings if name.startswith(f"{role}.memory.")}
         if process is None or site.incomplete or tuned - {"process.size", "managed.fraction"}:
             raise _Unknown
-        flink = process - 256 * MIB - min(max(process // 10, 192 * MIB), GIB)  # less metaspace and JVM overhead
-        if role == "jobmanager":
-            return flink - 128 * MIB
-        network = max(flink / 10, 64 * MIB)
-        if site.find("$.spec.flinkVersion").text in ("v1_13", "v1_14", "v1_15", "v1_16"):
-            network = min(network, GIB)
-        return round((flink * (1 - _number(managed, "0.4")) - network) / MIB - 128) * MIB
+        is_old = site.find("$.spec.flinkVersion").text in ("v1_13", "v1_14", "v1_15", "v1_16")
+        return flink_heap(process, role, _number(managed, "0.4"), before_1_17=is_old) or 0
 
     return Resources(memory, cpu), _heap_option(_computed(memory.request.field, heap), assumed=True)
 

@@ -21,7 +21,7 @@ def check_container(container: Container) -> Iterator[Finding]:
     request, limit = container.own.cpu
     if not limit.value:
         return
-    finding = _finding(container.scope, limit, container.workload.model(_pinning))
+    finding = _finding(container.scope, limit, container.workload.derived(_pinning))
     if limit.origin is Origin.LIMIT_RANGE:
         # The workload's author cannot remove it, so it must never deny.
         yield finding._replace(
@@ -83,7 +83,7 @@ def _purpose_in_cluster(scope: Scope) -> str | None:
     quotas = scope.context.nearest(kinds.RESOURCE_QUOTA, scope.resource.namespace, _counts_cpu_limits)
     if quotas:
         return f"{quotas[0]} counts limits.cpu, so the API server refuses pods without one."
-    return "CFS quota is off on the nodes, so the limit has no effect." if scope.model(quota_is_off) else None
+    return "CFS quota is off on the nodes, so the limit has no effect." if scope.derived(quota_is_off) else None
 
 
 def _counts_cpu_limits(quota: Resource) -> bool:
@@ -106,13 +106,13 @@ def _with_removal(finding: Finding, cpu: Pair, request_field: Field, workload: W
         advice = "remove limits.cpu"
     qos = "the QoS class changes from Guaranteed to Burstable, and " if qos_class(workload) == "Guaranteed" else ""
     side_effect = f"{qos}a JVM or other runtime will see more processors and size its thread pools to match"
-    if workload.scope.model(_default_cpu_limit):
+    if workload.scope.derived(_default_cpu_limit):
         return finding._replace(advice=advice, fix=NoFix("a LimitRange would put its own CPU limit in its place"))
     return finding._replace(advice=advice, fix=Fix(edits, side_effect))
 
 
 def _default_cpu_limit(scope: Scope) -> bool:
-    defaults = scope.model(namespace_defaults)
+    defaults = scope.derived(namespace_defaults)
     return defaults is not None and not defaults.cpu.limit.absent
 
 

@@ -16,7 +16,7 @@ def check(container: Container) -> Iterator[Finding]:
     request = container.memory.request
     if not request.absent:
         return
-    others_request = container.workload.model(_requests_memory)
+    others_request = container.workload.derived(_requests_memory)
     effect = "The pod is always above its request, so it is among the first evicted when its node runs short of memory."
     if others_request:
         effect = "The scheduler sets nothing aside for it, and what it uses can take the pod above its request."

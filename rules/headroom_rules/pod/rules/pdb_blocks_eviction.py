@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from headroom_rules import kinds
-from headroom_rules.examples import stream
+from headroom_rules.examples import deployment, disruption_budget, stream
 from headroom_rules.findings import Finding, Location, Severity
 from headroom_rules.pod.budgets import Budget, Replicas, allowed_disruptions, fewest_replicas
 from headroom_rules.rule import Rule
@@ -48,33 +48,6 @@ def _source(replicas: Replicas) -> str:
     return f"{'' if replicas.field.present else 'default '}{replicas.field.path[-1]} of {replicas.field.resource}"
 
 
-_DEPLOYMENT = """
-    apiVersion: apps/v1
-    kind: Deployment
-    metadata:
-      name: api
-    spec:
-      replicas: 2
-      selector:
-        matchLabels: {app: api}
-      template:
-        metadata:
-          labels: {app: api}
-        spec:
-          containers:
-            - {name: app, image: registry.example/api:1}
-"""
-_BUDGET = """
-    apiVersion: policy/v1
-    kind: PodDisruptionBudget
-    metadata:
-      name: api
-    spec:
-      %s
-      selector:
-        matchLabels: {app: api}
-"""
-
 RULE = Rule(
     id="pdb-blocks-eviction",
     severity=Severity.WARNING,
@@ -88,6 +61,6 @@ The replica count is that of the workloads in context that the budget selects, o
 HorizontalPodAutoscalers.
 """,
     checks={Budget: check},
-    bad=stream(_BUDGET % "minAvailable: 2", _DEPLOYMENT),
-    good=stream(_BUDGET % "maxUnavailable: 1", _DEPLOYMENT),
+    bad=stream(disruption_budget("minAvailable: 2"), deployment(2)),
+    good=stream(disruption_budget("maxUnavailable: 1"), deployment(2)),
 )

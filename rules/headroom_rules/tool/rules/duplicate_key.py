@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from headroom_rules.examples import pod
 from headroom_rules.findings import Finding, Location, Severity
+from headroom_rules.objects import dotted_keys
 from headroom_rules.rule import Rule
 from headroom_rules.tool import Repeat
 from headroom_rules.wording import quoted
@@ -24,7 +25,7 @@ def check(repeat: Repeat) -> Iterator[Finding]:
             Location(field, "this one wins", on_key=True),
             "kubectl keeps the last and drops the other, and so does this check.",
             "put `---` between the objects" if field.path == ("kind",) else "merge the two, or remove one",
-            key=".".join(step for step in field.path if isinstance(step, str)),
+            key=dotted_keys(field.path),
         )
 
 

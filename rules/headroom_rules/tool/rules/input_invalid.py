@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from headroom_rules.examples import pod
 from headroom_rules.findings import Finding, Location, Severity
-from headroom_rules.objects import Field
+from headroom_rules.objects import Field, dotted_keys
 from headroom_rules.rule import Rule
 from headroom_rules.tool import Defect
 
@@ -13,7 +13,7 @@ def check(defect: Defect) -> Iterator[Finding]:
         defect.cause,
         Location(defect.place, quote=""),
         advice=defect.advice,
-        key=".".join(step for step in steps if isinstance(step, str)),
+        key=dotted_keys(steps),
     )
 
 
