@@ -66,6 +66,8 @@ def test_the_jdk_is_read_from_the_image_name(image, jdk):
         ("apache/kafka:3.8.0", {"JAVA_TOOL_OPTIONS": "-Xmx3g"}, 1024),
         ("bitnami/kafka", {"KAFKA_HEAP_OPTS": "-Xmx2g", "KAFKA_OPTS": "-Xmx3g"}, 3072),
         ("confluentinc/cp-kafka-connect:7.7.0", {}, 2048),
+        ("zookeeper:3.4.14", {"JVMFLAGS": "-XX:MaxRAMPercentage=50.0"}, 2048),
+        ("zookeeper:3.5.5", {}, 1000),
         ("zookeeper:3.9", {}, 1000),
         ("zookeeper:3.9", {"ZK_SERVER_HEAP": "300"}, 300),
         (f"{ELASTIC}:8.15.0", {"JAVA_TOOL_OPTIONS": "-Xmx3g"}, 2048),
@@ -93,6 +95,12 @@ def test_the_jdk_is_read_from_the_image_name(image, jdk):
         ("trinodb/trino", {}, 3278),
         ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "2G"}, 2048),
         ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "1.5GiB"}, 1536),
+        ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "9G", "HEAP_SIZE": "1g"}, 1024),
+        ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "9G", "HEAP_SIZE": "8g", "JAVA_OPTS": "-Xmx2g"}, 2048),
+        ("neo4j:5", {"NEO4J_server_memory_heap_max__size": "9G", "JAVA_OPTS": "-Da=b"}, None),
+        ("neo4j:4.4", {"NEO4J_dbms_memory_heap_max__size": "2G"}, 2048),
+        ("neo4j:4.4", {"NEO4J_dbms_memory_heap_max__size": "9G", "HEAP_SIZE": "1g"}, 1024),
+        ("neo4j:3.5", {"NEO4J_dbms_memory_heap_max__size": "2G"}, 2048),
         ("apachepulsar/pulsar", {}, 2048),
         ("apache/activemq-classic", {"ACTIVEMQ_OPTS": "-Xmx2g", "ACTIVEMQ_OPTS_MEMORY": "-Xmx3g"}, 2048),
         ("itzg/minecraft-server", {"MEMORY": "2G", "MAX_MEMORY": "3G"}, 3072),
@@ -162,6 +170,18 @@ def test_the_container_flags_are_refused_before_8u191_and_by_jdk_9():
 def test_neo4js_page_cache_counts_beside_the_heap():
     env = {"NEO4J_server_memory_heap_max__size": "2G", "NEO4J_server_memory_pagecache_size": "2G"}
     assert verdicts(pod("neo4j:5", env)) == ["heap-headroom-low:warning"]
+
+
+def test_old_neo4j_takes_a_bare_number_for_mebibytes():
+    # The 3.0 image's own default is a bare 512.
+    manifest = pod("neo4j:3.0", {"NEO4J_dbms_memory_heap_max__size": "512"})
+    assert (heap(manifest), verdicts(manifest)) == (512, [])
+
+
+def test_a_bookie_falls_back_on_the_brokers_variables():
+    # conf/bkenv.sh
+    env = {"BOOKIE_MEM": "-Xmx9g", "PULSAR_EXTRA_OPTS": "-Xmx1g"}
+    assert heap(pod("apachepulsar/pulsar", env, args=["bin/pulsar", "bookie"])) == 1024
 
 
 def configured(facts, **fields):

@@ -86,6 +86,13 @@ def test_flinks_configuration_file_is_read_and_arguments_beat_it(files):
     assert heap(*mounting("/opt/flink/conf", files, "flink", args=arguments)) == 512
 
 
+def test_flink_properties_do_not_reach_a_read_only_or_another_folder():
+    env = {"FLINK_PROPERTIES": "taskmanager.memory.process.size: 9g"}
+    files = {"flink-conf.yaml": "taskmanager.memory.process.size: 1728m"}
+    assert heap(*mounting("/opt/flink/conf", files, "flink", env, args=["taskmanager"])) == 512
+    assert verdicts(pod("flink", env | {"FLINK_CONF_DIR": "/conf"}, args=["taskmanager"])) == ["heap-unknown:note"]
+
+
 def test_flinks_heap_is_unknown_when_other_parts_are_tuned_or_out_of_sight():
     assert heap(flink("taskmanager.memory.managed.fraction: 0")) == 1024
     assert heap(flink("taskmanager.memory.network.min: 512m")) is None
@@ -99,6 +106,13 @@ def test_paketo_is_recognised_by_its_variables_and_overrides_a_percentage():
     assert jvm.asked // 2**20 == 3807
     assert verdicts(pod(env=env)) == ["jvm-option-ignored:warning"]
     assert heap(pod(env=env | {"JAVA_OPTS": "-Xmx1g"})) == 1024
+
+
+def test_cassandras_options_file_is_read_between_its_two_variables():
+    # bin/cassandra.in.sh appends the file to JVM_OPTS, and cassandra-env.sh ends with JVM_EXTRA_OPTS.
+    files = {"jvm-server.options": "-Xms1g\n-Xmx1g"}
+    assert heap(*mounting("/etc/cassandra", files, "cassandra:5", {"JVM_OPTS": "-Xms9g -Xmx9g"})) == 1024
+    assert heap(*mounting("/etc/cassandra", files, "cassandra:5", {"JVM_EXTRA_OPTS": "-Xmx2g"})) == 2048
 
 
 def test_a_mounted_file_that_changes_a_start_script_is_not_overlooked():

@@ -9,6 +9,7 @@ from headroom_rules.jvm.images.scripts import Script
 from headroom_rules.jvm.readers.properties import defined_by, read_properties
 from headroom_rules.jvm.text import GAP, Text, written
 
+_FOLDER = "/opt/flink/conf"
 _PROCESS_SIZES = {"jobmanager": "1600m", "taskmanager": "1728m"}  # in the image's own configuration file
 
 
@@ -16,9 +17,12 @@ def process_size_and_heap(script: Script) -> tuple[Text | None, int | None, int 
     """The process size as it is written, its value, and the heap. Each is None when it is unknown."""
     role = "taskmanager" if any("taskmanager" in word.value for word in script.words[:2]) else "jobmanager"
     variables = script.environment.values
-    folder = variables["FLINK_CONF_DIR"].value if "FLINK_CONF_DIR" in variables else "/opt/flink/conf"
+    folder = variables["FLINK_CONF_DIR"].value if "FLINK_CONF_DIR" in variables else _FOLDER
     files = script.mounted(f"{folder}/flink-conf.yaml") or script.mounted(f"{folder}/config.yaml")
-    sources = [*files, *([variables["FLINK_PROPERTIES"]] if "FLINK_PROPERTIES" in variables else [])]
+    sources = list(files)
+    # The entrypoint writes FLINK_PROPERTIES into the image's own folder, which fails where a ConfigMap is mounted.
+    if "FLINK_PROPERTIES" in variables and folder.rstrip("/") == _FOLDER and all(file.value == GAP for file in files):
+        sources.append(variables["FLINK_PROPERTIES"])
     found: dict[str, Text] = {}
     for source in sources:
         if source.value == GAP:

@@ -56,6 +56,10 @@ def _nexus(default: str, before: tuple[int, ...] = (), images: tuple[str, ...] =
     return Family("nexus", images, r"nexus|start-nexus[\w-]*\.sh", steps, "unknown", before, empty_counts=True)
 
 
+def _neo4j_heap(prefix: str, unless: tuple[str, ...]) -> Step:
+    return Step(f"NEO4J_{prefix}_memory_heap_max__size", flags="-Xmx{}", unless=unless, converts=True)
+
+
 _BOTH = "-Xms{} -Xmx{}"
 _PERCENTAGE = "-XX:MaxRAMPercentage={}.0"
 _ONE_GIB = "-Xms1g -Xmx1g"
@@ -69,6 +73,7 @@ _RED_HAT = r"run-java\.sh|run"
 _FLINK = r"(jobmanager|taskmanager|standalone-job)(\.sh)?"
 _ELASTICSEARCH = "elasticsearch|eswrapper"
 _ZOOKEEPER_HEAP = Step("ZK_SERVER_HEAP", "1000", "-Xmx{}m")
+_ZOOKEEPER_FLAGS = (Step(files="/conf/java.env"), *_variables("SERVER_JVMFLAGS JVMFLAGS"))
 _PULSAR_TAIL = _variables("PULSAR_GC PULSAR_EXTRA_OPTS")
 _UBI_STEPS = (
     Step("JAVA_OPTS"),
@@ -80,6 +85,14 @@ _RHEL7 = Family(
     "rhel7-openjdk", (), _RED_HAT, _variables("JAVA_OPTS JAVA_OPTS_APPEND"), "rhel7", may_read=("JAVA_OPTIONS",)
 )
 _KEYCLOAK = r"kc\.sh|run\.sh"
+_NEO4J = Family(
+    "neo4j",
+    (),
+    "neo4j",
+    sizer="unknown",
+    may_read=_JAVA_OPTS,
+    off_heap=("NEO4J_server_memory_pagecache_size", "NEO4J_dbms_memory_pagecache_size"),
+)
 _JDK_IMAGES = (
     "library/eclipse-temurin",
     "library/openjdk",
@@ -159,12 +172,8 @@ FAMILIES = (
         _CONNECT + "|run|launch",
         _kafka("-Xms256m -Xmx2g"),
     ),
-    Family(
-        "zookeeper",
-        ("library/zookeeper",),
-        r"zkServer\.sh",
-        (_ZOOKEEPER_HEAP, Step(files="/conf/java.env"), *_variables("SERVER_JVMFLAGS JVMFLAGS")),
-    ),
+    Family("zookeeper", (), r"zkServer\.sh", _ZOOKEEPER_FLAGS, before=(3, 5)),
+    Family("zookeeper", ("library/zookeeper",), r"zkServer\.sh", (_ZOOKEEPER_HEAP, *_ZOOKEEPER_FLAGS)),
     Family(
         "bitnami-zookeeper",
         ("bitnami/zookeeper",),
@@ -220,9 +229,10 @@ FAMILIES = (
             Step(files="/etc/cassandra/cassandra-env.sh"),
             Step("MAX_HEAP_SIZE", flags=_BOTH),
             Step("MAX_DIRECT_MEMORY_SIZE", flags="-XX:MaxDirectMemorySize={}"),
+            Step("JVM_OPTS"),
             Step(files="/etc/cassandra/jvm.options"),
             Step(files="/etc/cassandra/jvm-server.options"),
-            *_variables("JVM_OPTS JVM_EXTRA_OPTS"),
+            Step("JVM_EXTRA_OPTS"),
         ),
         sizer="cassandra",
     ),
@@ -256,17 +266,19 @@ FAMILIES = (
         "run-trino|launcher",
         (Step(files="/etc/trino/jvm.config", default="-XX:InitialRAMPercentage=80.0 -XX:MaxRAMPercentage=80.0"),),
     ),
-    Family(
-        "neo4j",
-        ("library/neo4j",),
-        "neo4j",
-        (
-            Step("NEO4J_dbms_memory_heap_max__size", flags="-Xmx{}", converts=True),
-            Step("NEO4J_server_memory_heap_max__size", flags="-Xmx{}", converts=True),
+    # These take a bare number for MiB, as the guess from a variable's name does.
+    _NEO4J._replace(before=(4, 3)),
+    _NEO4J._replace(
+        steps=(_neo4j_heap("dbms", ("HEAP_SIZE",)), Step("HEAP_SIZE", flags=_BOTH)),
+        before=(5,),
+    ),
+    _NEO4J._replace(
+        images=("library/neo4j",),
+        steps=(
+            *(_neo4j_heap(prefix, ("HEAP_SIZE", "JAVA_OPTS")) for prefix in ("dbms", "server")),
+            Step("HEAP_SIZE", flags=_BOTH, unless=_JAVA_OPTS),
+            Step("JAVA_OPTS"),
         ),
-        sizer="unknown",
-        may_read=_JAVA_OPTS,
-        off_heap=("NEO4J_server_memory_pagecache_size", "NEO4J_dbms_memory_pagecache_size"),
     ),
     Family(
         "pulsar",
@@ -280,7 +292,10 @@ FAMILIES = (
         "pulsar bookie",
         (
             Step("PULSAR_MEM", "-Xms2g -Xmx2g -XX:MaxDirectMemorySize=2g", unless=("BOOKIE_MEM",)),
-            *_variables("BOOKIE_MEM BOOKIE_GC BOOKIE_EXTRA_OPTS"),
+            *_variables("BOOKIE_MEM BOOKIE_GC"),
+            Step("PULSAR_GC", unless=("BOOKIE_GC",)),
+            Step("PULSAR_EXTRA_OPTS", unless=("BOOKIE_EXTRA_OPTS",)),
+            Step("BOOKIE_EXTRA_OPTS"),
         ),
     ),
     Family(
