@@ -264,6 +264,33 @@ def test_a_k8ssandra_datacenter_overrides_its_cluster():
     assert [row[3] for row in sizes(cr("K8ssandraCluster", spec))] == [512, 1024]
 
 
+def test_a_k8ssandra_clusters_maximum_beats_a_datacenters_heap_size():
+    # dcconfigs.go: Coalesce runs before HandleDeprecatedJvmOptions.
+    datacenters = "[{config: {jvmOptions: {heapSize: 8Gi, heap_initial_size: 1Gi}}}]"
+    spec = f"cassandra: {{{memory('2Gi')}, config: {{jvmOptions: {{heap_max_size: 1Gi}}}}, datacenters: {datacenters}}}"
+    assert sizes(cr("K8ssandraCluster", spec))[0][3] == 1024
+
+
+# k8ssandra-client's builder.go writes a file's additional options first, and those of cassandra-env.sh last of all.
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        ("CassandraDatacenter", "jvm-server-options: {max_heap_size: 1G, additional-jvm-opts: [-Xmx8g]}"),
+        (
+            "CassandraDatacenter",
+            "jvm-server-options: {max_heap_size: 8G}, cassandra-env-sh: {additional-jvm-opts: [-Xmx1g]}",
+        ),
+        ("K8ssandraCluster", "jvmOptions: {heap_max_size: 1Gi, additionalJvmServerOptions: [-Xmx8g]}"),
+        ("K8ssandraCluster", "jvmOptions: {additionalJvmServerOptions: [-Xmx1g]}"),
+        ("K8ssandraCluster", "jvmOptions: {heap_max_size: 8Gi, additionalOptions: [-Xmx1g]}"),
+    ],
+)
+def test_cassandras_additional_options(kind, config):
+    spec = f"{memory('2Gi')}, config: {{{config}}}"
+    spec = f"cassandra: {{datacenters: [{{{spec}}}]}}" if kind == "K8ssandraCluster" else spec
+    assert sizes(cr(kind, spec))[0][3] == 1024
+
+
 def test_confluent():
     variables = "envVars: [{name: KAFKA_HEAP_OPTS, value: -Xmx4G}]"
     kafka = cr("Kafka", f"podTemplate: {{{memory('5Gi')}, {variables}}}", group="platform.confluent.io")

@@ -105,13 +105,16 @@ def _cassandra_flag(name: str, prefix: str = "") -> Flag:
 
 
 def _k8ssandra_flag(name: str, prefix: str) -> Flag:
-    return Flag((f"config.jvmOptions.{name}", "config.jvmOptions.heapSize"), prefix, is_quantity=True)
+    # The cluster's settings are merged in before `heapSize` fills what is still unset.
+    path = f"config.jvmOptions.{name}"
+    return Flag((path, f"$.spec.cassandra.{path}", "config.jvmOptions.heapSize"), prefix, is_quantity=True)
 
 
 _CASSANDRA_FLAGS = (
+    _cassandra_flag("additional-jvm-opts"),
     _cassandra_flag("initial_heap_size", "-Xms"),
     _cassandra_flag("max_heap_size", "-Xmx"),
-    _cassandra_flag("additional-jvm-opts"),
+    Flag(("config.cassandra-env-sh.additional-jvm-opts",)),
 )
 _CASSANDRA = Pods(
     "spec",
@@ -122,7 +125,12 @@ _CASSANDRA = Pods(
     partial=True,
     unless="configSecret",
 )
-_K8SSANDRA_FLAGS = (_k8ssandra_flag("heap_initial_size", "-Xms"), _k8ssandra_flag("heap_max_size", "-Xmx"))
+_K8SSANDRA_FLAGS = (
+    Flag(("config.jvmOptions.additionalJvmServerOptions",)),
+    _k8ssandra_flag("heap_initial_size", "-Xms"),
+    _k8ssandra_flag("heap_max_size", "-Xmx"),
+    Flag(("config.jvmOptions.additionalOptions",)),
+)
 _K8SSANDRA = Pods(
     "spec.cassandra.datacenters[]",
     (Process("cassandra", heap=Heap(_K8SSANDRA_FLAGS), memory=_UNKNOWN_DEFAULTS),),
