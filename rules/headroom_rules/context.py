@@ -79,6 +79,22 @@ class Context:
         return found
 
 
+class Snapshot(Context):
+    """What another context holds of some cluster-scoped kinds. Equal until they change, so it can key a cache."""
+
+    def __init__(self, context: Context, kinds: Iterable[Kind]) -> None:
+        self._layers = tuple([(kind, layer) for kind in kinds for layer in context.layers(kind, None)])
+
+    def layers(self, kind: Kind, namespace: str | None) -> Iterator[Layer]:
+        return (layer for known, layer in self._layers if known == kind)
+
+    def __hash__(self) -> int:
+        return hash(self._layers)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and self._layers == other._layers
+
+
 class ObjectsContext(Context):
     """Answers from a fixed collection of objects."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from headroom_rules.findings import Finding, Severity
 from headroom_rules.memo import Memo
-from headroom_rules.objects import Field, Resource
+from headroom_rules.objects import Field, Resource, value_at
 
 if TYPE_CHECKING:
     from headroom_rules.config import Config, RuleSettings
@@ -54,6 +54,14 @@ class View(Memo):
             self.container_name = owner.container_name
             self.key = owner.key
             self.pod_metadata = owner.pod_metadata
+
+    def has_annotation(self, name: str) -> bool:
+        """A quick look, as few objects have any of ours."""
+        resource, template = self.scope.resource, self.pod_metadata
+        if resource.parent is not None:
+            return self.annotation(name).present
+        own = value_at(resource.data, ("metadata", "annotations", name))
+        return own is not None or (template is not None and value_at(template.value, ("annotations", name)) is not None)
 
     def annotation(self, name: str) -> Field:
         """From the object, or else from its pod template."""

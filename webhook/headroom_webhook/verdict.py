@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from headroom_rules.findings import Finding, Severity
 from headroom_rules.kinds import Kind
-from headroom_rules.objects import Field, Resource
+from headroom_rules.objects import Field, Resource, value_at
 from headroom_webhook.cluster import ClusterContext
 from headroom_webhook.policy import Policy
 from headroom_webhook.ratchet import Ratchet
@@ -95,10 +95,9 @@ def _nothing_to_judge(request: Request, resource: Resource) -> str | None:
         return "operation"
     if request.sub_resource and request.sub_resource != "resize":
         return "subresource"
-    metadata = resource.at("metadata")
-    if metadata["deletionTimestamp"].present:
+    if value_at(resource.data, ("metadata", "deletionTimestamp")) is not None:
         return "deleting"  # Removing a finalizer is an UPDATE.
-    if resource.kind == "Pod" and metadata.at("annotations", "kubernetes.io/config.mirror").present:
+    if resource.kind == "Pod" and resource.annotation("kubernetes.io/config.mirror").present:
         return "mirror-pod"
     return None
 

@@ -68,7 +68,7 @@ def _of_java(startup: Startup, launch: Launch) -> Options:
     words = [mask_placeholders(word) for word in launch.words]
     guessed = guessed_options(variables, (), "") if launch.wrapped else []
     # An unknown wrapper may pass variables on, but flags on the command line need no such guess.
-    if any(is_sizing(word.value) for word in words):
+    if guessed and any(is_sizing(word.value) for word in words):
         guessed = []
     settings = read_options([*guessed, *words], variables, startup.image.jdk, startup.read_file)
     unexpanded = None if launch.wrapped else _unexpanded(launch)
@@ -173,6 +173,8 @@ def _is_own(container: Container, word: Text) -> bool:
 def _note_unread(container: Container, launch: Launch, names: list[str], settings: Settings, problem: str) -> None:
     """A variable is unread when none of its text is among the JVM's options."""
     variables = launch.environment.values
+    if variables.keys().isdisjoint(names):
+        return
     reached = [*launch.words, *(flag.word for flag in settings.flags.values()), *(f.word for f in settings.ignored)]
     used = {id(origin) for word in reached for origin in word.origins}
     for name in names:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from headroom_rules.config.images import image_facts
 from headroom_rules.context import Dockerfile
@@ -96,7 +96,7 @@ class Startup:
         budget = Budget()
         container, stage, rows = self.container, self.stage, self.image.rows
         fields = container.field.mapping
-        may_use_any = stage or rows or "command" in fields or "args" in fields
+        may_use_any = (stage or rows or "command" in fields or "args" in fields) and not _is_plain_java(fields)
         environment = read_variables(container, budget, None if may_use_any else bears_on_heap)
         command = read_words(container.field["command"], environment, budget) if "command" in fields else []
         arguments = read_words(container.field["args"], environment, budget) if "args" in fields else []
@@ -126,6 +126,13 @@ class Startup:
         if rows and rows[0].programs:
             return [Launch(arguments, environment, family=rows[0])]
         return [Launch(arguments, environment, is_java=bool(rows and self.image.runs_jvm and not arguments))]
+
+
+def _is_plain_java(fields: dict[str, Any]) -> bool:
+    """With no script and no `$`, only a variable's name decides whether it can bear on the heap."""
+    command = fields.get("command")
+    runs_java = isinstance(command, list) and command and str(command[0]).rpartition("/")[2] == "java"
+    return bool(runs_java) and "$" not in f"{command}{fields.get('args')}"
 
 
 def _strings(values: list[object]) -> list[str]:

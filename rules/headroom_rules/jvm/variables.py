@@ -44,7 +44,7 @@ def read_variables(container: Container, budget: Budget, wanted: Callable[[str],
     for entry in entries:
         if isinstance(entry, dict) and isinstance(value := entry.get("value"), str) and "$(" in value:
             wanted = None
-    for source in container.field["envFrom"].elements():
+    for source in container.field["envFrom"].elements() if "envFrom" in container.field.mapping else ():
         name = source["configMapRef"]["name"]
         data = config_map_data(container, name)
         if data is not None:

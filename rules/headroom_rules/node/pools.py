@@ -1,17 +1,20 @@
 """The node pools whose size is known, with what each reserves and leaves to pods."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from headroom_rules import kinds
 from headroom_rules.config import Config
-from headroom_rules.context import Context
+from headroom_rules.context import Context, Snapshot
 from headroom_rules.node import releases
 from headroom_rules.node.formulas import Machine
 from headroom_rules.node.kubelet import Kubelet
 from headroom_rules.node.reservation import Reservation, openshift_reservation, plain_reservation
 from headroom_rules.node.sizes import Amounts, NodeSize, node_sizes
-from headroom_rules.node.targets import MachinePools
+from headroom_rules.node.targets import LOOKED_UP, MachinePools
+
+_DECISIVE = (kinds.NODE, kinds.KUBELET_CONFIGURATION, *LOOKED_UP)
 
 
 class NodePool(NamedTuple):
@@ -28,6 +31,11 @@ class NodePool(NamedTuple):
 
 def node_pools(config: Config, context: Context) -> list[NodePool]:
     """A pool with nodes of several sizes has an entry for each."""
+    return _pools_in(config, Snapshot(context, _DECISIVE))
+
+
+@lru_cache(maxsize=8)  # every workload asks, and a cluster may have thousands of nodes
+def _pools_in(config: Config, context: Snapshot) -> list[NodePool]:
     sizes = node_sizes(config, context)
     if not sizes:
         return []

@@ -97,18 +97,22 @@ def peak(amounts: Iterable[tuple[Role, int]]) -> int:
 
 
 def containers_request(workload: Workload, name: ResourceName) -> int | None:
-    requests = [(container.role, pair_of(container.own, name).request) for container in workload.containers]
-    if any(request.unknown for _, request in requests):
-        return None
-    return peak((role, request.value or 0) for role, request in requests)
+    amounts = []
+    for container in workload.containers:
+        request = pair_of(container.own, name).request
+        if request.unknown:
+            return None
+        amounts.append((container.role, request.value or 0))
+    return peak(amounts)
 
 
 def pod_request(workload: Workload, name: ResourceName) -> int | None:
     """What the scheduler sets aside, overhead included: 0 for no request, None when unknown."""
     pod = pair_of(workload.pod_level, name).request if workload.pod_level else None
     total = containers_request(workload, name) if pod is None or pod.absent else pod.value
-    overhead = workload.spec.at("overhead", name)
-    return total if total is None or not overhead.present else total + (read_amount(overhead.value, name).value or 0)
+    if total is None or "overhead" not in workload.spec.mapping:
+        return total
+    return total + (read_amount(workload.spec["overhead"][name].value, name).value or 0)
 
 
 def pod_limit(workload: Workload, name: ResourceName) -> int | None:

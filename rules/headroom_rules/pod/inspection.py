@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headroom_rules.amounts import FaultyQuantity, read_amount
-from headroom_rules.objects import Field
+from headroom_rules.objects import Field, value_at
 from headroom_rules.pod.model import Container
 from headroom_rules.pod.resources import RESOURCES_KEYS, STATED
 from headroom_rules.pod.workload_kinds import WORKLOAD_KINDS
@@ -13,6 +13,7 @@ from headroom_rules.shape import type_defects
 from headroom_rules.tool import Defect, Repeat
 from headroom_rules.wording import did_you_mean, quoted
 
+_SIZE_LIMIT = ("emptyDir", "sizeLimit")
 _METADATA = {"name": str, "namespace": str, "labels": {"*": str}, "annotations": {"*": str}}
 _RESOURCES = {"requests": dict, "limits": dict}
 _CONTAINER = {
@@ -59,9 +60,9 @@ def workload_views(scope: Scope) -> Iterator[View]:
         if "overhead" in spec:
             yield from _quantity_faults(workload, workload.spec["overhead"])
         for volume in workload.spec["volumes"].elements() if "volumes" in spec else ():
-            size = volume.at("emptyDir", "sizeLimit")
-            if size.present and ((reading := read_amount(size.value, "storage")).refused or reading.slip):
-                yield FaultyQuantity(workload, size, reading)
+            size = value_at(volume.value, _SIZE_LIMIT)
+            if size is not None and ((reading := read_amount(size, "storage")).refused or reading.slip):
+                yield FaultyQuantity(workload, volume.at(*_SIZE_LIMIT), reading)
         for container in workload.containers:
             yield container
             if not _plainly_sound(container):

@@ -22,6 +22,8 @@ class Origin(Enum):
 # Looking a member up on an Enum is slow, and these are wanted for every amount.
 STATED, _ABSENT, _UNKNOWN = Origin.STATED, Origin.ABSENT, Origin.UNKNOWN
 _MAPPING_OR_NULL = (dict, type(None))
+_MEMORY_REQUEST, _MEMORY_LIMIT = ("requests", "memory"), ("limits", "memory")
+_CPU_REQUEST, _CPU_LIMIT = ("requests", "cpu"), ("limits", "cpu")
 RESOURCES_KEYS = frozenset(("requests", "limits", "claims"))
 
 
@@ -77,20 +79,23 @@ class Resources(NamedTuple):
 
 def stated_resources(resources: Field, *, partial: bool = False) -> Resources:
     """What a `resources` block says. In a partial one, what is omitted is unknown."""
-    block = resources.mapping
+    block, owner, path = resources.mapping, resources.resource, resources.path
     requests, limits = block.get("requests"), block.get("limits")
     well_formed = (
         isinstance(resources.value, _MAPPING_OR_NULL)
         and isinstance(requests, _MAPPING_OR_NULL)
         and isinstance(limits, _MAPPING_OR_NULL)
-        and block.keys() <= RESOURCES_KEYS
+        and RESOURCES_KEYS.issuperset(block)
     )
     omitted = _ABSENT if well_formed and not partial else _UNKNOWN
-    at = resources.at
-    return Resources(
-        Pair(read_field(at("requests", "memory"), omitted), read_field(at("limits", "memory"), omitted, True)),
-        Pair(read_field(at("requests", "cpu"), omitted), read_field(at("limits", "cpu"), omitted, True)),
-    )
+    requests = requests if isinstance(requests, dict) else {}
+    limits = limits if isinstance(limits, dict) else {}
+    # Spelt out, as this runs for every container.
+    memory_request = read_field(Field(requests.get("memory"), owner, path + _MEMORY_REQUEST), omitted)
+    memory_limit = read_field(Field(limits.get("memory"), owner, path + _MEMORY_LIMIT), omitted, True)
+    cpu_request = read_field(Field(requests.get("cpu"), owner, path + _CPU_REQUEST), omitted)
+    cpu_limit = read_field(Field(limits.get("cpu"), owner, path + _CPU_LIMIT), omitted, True)
+    return Resources(Pair(memory_request, memory_limit), Pair(cpu_request, cpu_limit))
 
 
 def read_field(field: Field, omitted: Origin = _ABSENT, is_limit: bool = False) -> Amount:
@@ -100,7 +105,7 @@ def read_field(field: Field, omitted: Origin = _ABSENT, is_limit: bool = False) 
     value = read_amount(field.value, str(field.path[-1]), is_limit=is_limit).value
     if value:
         return Amount(value, STATED, field)
-    return Amount(None, Origin.UNKNOWN if value is None else Origin.ABSENT, field)
+    return Amount(None, _UNKNOWN if value is None else _ABSENT, field)
 
 
 def is_omitted(amount: Amount) -> bool:
@@ -120,7 +125,8 @@ def with_request_from_limit(pair: Pair) -> Pair:
 
 def with_defaults(pair: Pair, defaults: Pair) -> Pair:
     request, limit = pair
-    return Pair(
-        defaults.request if is_omitted(request) and not is_omitted(defaults.request) else request,
-        defaults.limit if is_omitted(limit) and not is_omitted(defaults.limit) else limit,
-    )
+    if is_omitted(request) and not is_omitted(defaults.request):
+        request = defaults.request
+    if is_omitted(limit) and not is_omitted(defaults.limit):
+        limit = defaults.limit
+    return pair if request is pair.request and limit is pair.limit else Pair(request, limit)

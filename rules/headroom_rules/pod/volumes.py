@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from headroom_rules.amounts import read_amount
-from headroom_rules.objects import Field
+from headroom_rules.objects import Field, value_at
 from headroom_rules.pod.model import Container, Workload
 
 
@@ -15,10 +15,14 @@ class MemoryVolume(NamedTuple):
 
 
 def memory_volumes(workload: Workload) -> list[MemoryVolume]:
+    return workload.derived(_memory_volumes) if "volumes" in workload.spec.mapping else []
+
+
+def _memory_volumes(workload: Workload) -> list[MemoryVolume]:
     volumes = []
     for volume in workload.spec["volumes"].elements():
-        empty_dir = volume["emptyDir"]
-        if empty_dir["medium"].text == "Memory":
+        if value_at(volume.value, ("emptyDir", "medium")) == "Memory":
+            empty_dir = volume["emptyDir"]
             written = empty_dir["sizeLimit"].value
             size = None if written is None else read_amount(written, "memory").value
             unbounded = size == 0 or (written is None and not workload.scope.resource.fragment)
