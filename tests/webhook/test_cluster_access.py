@@ -12,6 +12,7 @@ from headroom_rules.pod.operators.building import KAFKA
 from headroom_webhook import api as api_module
 from headroom_webhook import certificates
 from headroom_webhook.api import Api, ApiError
+from headroom_webhook.cluster import ClusterContext
 from headroom_webhook.keeper import Keeper
 from headroom_webhook.sources import CONFIG_MAPS, SOURCES
 from headroom_webhook.store import Store
@@ -80,6 +81,10 @@ def config_map(name, text):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"OPTS": text}}
 
 
+def is_failing(store):
+    return ClusterContext([store]).failing_kinds() == [store.source.kind]
+
+
 def held(store, namespace="shop"):
     layer = store.layer(namespace)
     return {resource.name: resource.data for resource in layer.objects} if layer else {}
@@ -101,7 +106,7 @@ def test_a_store_pages_through_a_list_and_then_follows_every_change(cluster, fol
 
 def test_a_missing_crd_is_normal_and_a_late_one_is_found(cluster, follow):
     store = follow(SOURCE[KAFKA])
-    assert not store.failing and not held(store)
+    assert not is_failing(store) and not held(store)
     define_kinds(cluster, [("kafka.strimzi.io", "v1beta2", "Kafka", "Namespaced")])  # Not the first version tried.
     metadata = {"name": "late", "namespace": "shop"}
     create(cluster, {"apiVersion": "kafka.strimzi.io/v1beta2", "kind": "Kafka", "metadata": metadata})
@@ -112,12 +117,12 @@ def test_a_broken_watch_fails_after_its_grace_and_catches_up(cluster, api, follo
     monkeypatch.setattr("headroom_webhook.store.GRACE_SECONDS", 0.5)
     path = create(cluster, limit_range("shop", "1Gi"))
     store = follow(SOURCE[kinds.LIMIT_RANGE])
-    assert held(store) and not store.failing
+    assert held(store) and not is_failing(store)
     api.broken = ApiError("no route")
-    wait_for(lambda: store.failing, "the grace to end")
+    wait_for(lambda: is_failing(store), "the grace to end")
     cluster.request("DELETE", path)
     api.broken = None
-    wait_for(lambda: not store.failing, "the recovery")
+    wait_for(lambda: not is_failing(store), "the recovery")
     assert not held(store)
 
 

@@ -2,13 +2,14 @@
 
 import time
 import traceback
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import flask
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
-from werkzeug.exceptions import BadRequest, HTTPException, RequestEntityTooLarge, UnsupportedMediaType
+from werkzeug.exceptions import BadRequest, HTTPException, MethodNotAllowed, RequestEntityTooLarge, UnsupportedMediaType
 
 from headroom_webhook import log, metrics
 from headroom_webhook.cluster import ClusterContext
@@ -17,6 +18,8 @@ from headroom_webhook.response import crash_response, response_for
 from headroom_webhook.review import MAX_BODY, MalformedReview, Request, parse_review
 from headroom_webhook.time_limit import TookTooLong
 from headroom_webhook.verdict import CRASHED, Verdict, judge
+
+WsgiApplication = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 
 _encode = msgspec.json.Encoder().encode
 
@@ -31,24 +34,30 @@ class State:
         self.time_limit: AbstractContextManager[None] = nullcontext()
 
 
+class Validation:
+    """WSGI middleware that answers /validate. Flask's routing and request objects would cost a quarter of a review."""
+
+    def __init__(self, state: State, others: WsgiApplication) -> None:
+        self._state = state
+        self._others = others
+
+    def __call__(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+        if environ["PATH_INFO"] != "/validate":
+            return self._others(environ, start_response)
+        started = time.perf_counter()
+        try:
+            body = _answer(_read_review(environ), self._state)
+        except HTTPException as error:
+            return _refusal(error)(environ, start_response)
+        metrics.LATENCY.observe(time.perf_counter() - started)
+        start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
+        return (body,)
+
+
 def create_app(state: State) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-
-    @app.post("/validate")
-    def validate() -> flask.Response:
-        started = time.perf_counter()
-        request = _read_review(flask.request.environ)
-        try:
-            with state.time_limit:
-                verdict = judge(request, state.policy, state.context)
-            body = _encode(response_for(request.uid, verdict))
-            _record(request, verdict)
-        except (Exception, TookTooLong) as error:
-            # A 500 would block the cluster when the webhook fails closed.
-            body = _encode(crash_response(request.uid, error))
-            _record_crash(request, error)
-        metrics.LATENCY.observe(time.perf_counter() - started)
-        return flask.Response(body, content_type="application/json")
+    app.wsgi_app = Validation(state, app.wsgi_app)  # type: ignore[method-assign]
+    app.register_error_handler(HTTPException, _refusal)
 
     @app.get("/healthz")
     def healthz() -> flask.Response:
@@ -63,14 +72,27 @@ def create_app(state: State) -> flask.Flask:
     def prometheus() -> flask.Response:
         return flask.Response(metrics.exposition(), content_type=CONTENT_TYPE_LATEST)
 
-    @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> flask.Response:
-        metrics.BAD_REQUESTS.labels(error.code).inc()
-        response = _text(error.description or error.name, error.code or 400)
-        response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
-        return response
-
     return app
+
+
+def _answer(request: Request, state: State) -> bytes:
+    try:
+        with state.time_limit:
+            verdict = judge(request, state.policy, state.context)
+        body = _encode(response_for(request.uid, verdict))
+        _record(request, verdict)
+    except (Exception, TookTooLong) as error:
+        # A 500 would block the cluster when the webhook fails closed.
+        body = _encode(crash_response(request.uid, error))
+        _record_crash(request, error)
+    return body
+
+
+def _refusal(error: HTTPException) -> flask.Response:
+    metrics.BAD_REQUESTS.labels(error.code).inc()
+    response = _text(error.description or error.name, error.code or 400)
+    response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
+    return response
 
 
 def _text(line: str, status: int = 200) -> flask.Response:
@@ -78,6 +100,8 @@ def _text(line: str, status: int = 200) -> flask.Response:
 
 
 def _read_review(environ: dict[str, Any]) -> Request:
+    if environ["REQUEST_METHOD"] != "POST":
+        raise MethodNotAllowed(["POST"])
     if environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower() != "application/json":
         raise UnsupportedMediaType("the content type must be application/json")
     length = int(environ.get("CONTENT_LENGTH") or 0)

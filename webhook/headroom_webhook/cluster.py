@@ -1,5 +1,6 @@
 """Answers the rules' look-ups from memory, so that a review never waits for the API server."""
 
+import time
 from collections.abc import Iterable, Iterator
 
 from headroom_rules.context import Context, Layer
@@ -20,7 +21,8 @@ class ClusterContext(Context):
         return iter((layer,) if layer else ())
 
     def failing_kinds(self) -> list[Kind]:
-        return [kind for kind, store in self.stores.items() if store.failing]
+        now = time.monotonic()
+        return [kind for kind, store in self.stores.items() if now > store.trusted_until]
 
 
 def unfilled_context(read_config_maps: bool) -> ClusterContext:

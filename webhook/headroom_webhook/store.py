@@ -32,13 +32,11 @@ class Store:
         self.tried = threading.Event()
         self._groups: dict[str, _Group] = {}
         self._layers: dict[str, tuple[_Group, Layer]] = {}
-        self._trusted_until = -math.inf
-
-    @property
-    def failing(self) -> bool:
-        return self._trusted_until != math.inf and time.monotonic() > self._trusted_until
+        self.trusted_until = -math.inf
 
     def layer(self, namespace: str | None) -> Layer | None:
+        if not self._groups:
+            return None
         key = (namespace or "default") if self.source.kind.namespaced else ""
         group = self._groups.get(key)
         if not group:
@@ -64,7 +62,7 @@ class Store:
                 if error.status != 404:
                     raise
         self._groups = groups
-        self._trusted_until = math.inf
+        self.trusted_until = math.inf
         return version
 
     def follow(self, api: Api, pause: float) -> None:
@@ -81,12 +79,12 @@ class Store:
                     problem = ""
             except Exception as error:
                 # Whatever the cause, this thread must live, or its objects would go stale unnoticed.
-                self._trusted_until = min(self._trusted_until, time.monotonic() + GRACE_SECONDS)
+                self.trusted_until = min(self.trusted_until, time.monotonic() + GRACE_SECONDS)
                 cause = str(error) if isinstance(error, ApiError) else type(error).__name__
                 if cause != problem:
                     log.emit("lookup-failed", "warning", kind=self.source.kind.name, cause=cause)
                 problem = cause
-                self._report(self.failing)
+                self._report(failing=time.monotonic() > self.trusted_until)
             time.sleep(pause * random.uniform(0.5, 1))
 
     @property
