@@ -4,45 +4,9 @@ import gc
 import io
 import os
 import sys
-from importlib import import_module
-from typing import Any
 
-import click
-
-from headroom_rules import __version__
+from headroom_lint.errors import Refusal
 from headroom_rules.wording import printable
-
-
-class LazyGroup(click.Group):
-    """Imports a subcommand only when it is asked for, to keep start-up short."""
-
-    def __init__(self, *args: Any, modules: dict[str, str], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._modules = modules
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*self._modules, *self.commands]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self._modules:
-            return self.commands.get(cmd_name)
-        command: click.Command = import_module(f"headroom_lint.commands.{self._modules[cmd_name]}").command
-        return command
-
-
-@click.group(
-    cls=LazyGroup,
-    modules={name: name for name in ("lint", "report", "rules", "explain")},
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-@click.version_option(__version__, prog_name="kube-headroom")
-def cli() -> None:
-    """Find the resource settings that get pods OOM-killed, throttled or evicted, and nodes starved."""
-
-
-@cli.group(cls=LazyGroup, modules={"jvm": "size_jvm", "node": "size_node"})
-def size() -> None:
-    """Work out a JVM's memory or a node's reservation."""
 
 
 def main() -> None:
@@ -51,14 +15,39 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        cli(prog_name="kube-headroom")
+        status = _run(sys.argv[1:])
+    except Refusal as refusal:
+        status = refusal.report()
+    except KeyboardInterrupt:
+        print("\nAborted!", file=sys.stderr)
+        status = 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        status = 1
     except Exception as error:
         if os.environ.get("KUBE_HEADROOM_DEBUG"):
             raise
-        if isinstance(error, OSError):
-            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        else:
-            # The exception's own text is left out: it may quote a password.
-            cause = f"internal {type(error).__name__}; please report it, with what KUBE_HEADROOM_DEBUG=1 prints"
-        click.echo(f"Error: {printable(cause)}", err=True)
-        sys.exit(2)
+        status = Refusal(printable(_cause(error))).report()
+    finally:
+        gc.freeze()  # spares a last collection of what the process is about to drop anyway
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    # What a commit hook runs has no options to parse, and importing click would take a fifth of its time.
+    paths = arguments[1:]
+    if arguments[:1] == ["lint"] and all(not path.startswith("-") and os.path.exists(path) for path in paths):
+        from headroom_lint.linting import Request, lint
+
+        return lint(Request(paths))
+    from headroom_lint.commands.group import cli
+
+    status: int = cli(prog_name="kube-headroom")
+    return status
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    # The exception's own text is left out: it may quote a password.
+    return f"internal {type(error).__name__}; please report it, with what KUBE_HEADROOM_DEBUG=1 prints"

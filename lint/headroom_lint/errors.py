@@ -1,12 +1,12 @@
-import click
+import sys
 
 from headroom_rules.wording import printable
 
 
-class Refusal(click.ClickException):
+class Refusal(Exception):
     """The run cannot be made as asked: bad usage, bad configuration or missing input."""
 
-    exit_code = 2
-
-    def __init__(self, message: str) -> None:
-        super().__init__("\n".join(printable(line) for line in message.split("\n")))
+    def report(self) -> int:
+        """Prints the cause, and returns the exit status."""
+        print("Error:", "\n".join(map(printable, str(self).split("\n"))), file=sys.stderr)
+        return 2

@@ -49,7 +49,7 @@ class Fragments:
         if top not in self._around:
             folders, level = [top], [top]
             for _depth in range(_DOWN):
-                level = [os.path.join(parent, name) for parent in level for name in tree.listing(parent).directories]
+                level = [child for parent in level for child in tree.directories_in(parent)]
                 folders += level
             self._around[top] = frozenset(path for each in folders for path in self._listed_in(each))
         return self._around[top]

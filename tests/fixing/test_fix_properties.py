@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
-from headroom_lint.cli import cli
+from headroom_lint.commands.group import cli
 from support.layouts import WRITERS
 from support.programs import require
 

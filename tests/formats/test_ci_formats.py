@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
-from headroom_lint.cli import cli
+from headroom_lint.commands.group import cli
 from headroom_lint.formats import FORMATS, sarif
 from headroom_lint.formats.line_hashes import line_hashes
 from support.check import run, write

@@ -77,5 +77,5 @@ def test_linting_one_manifest_imports_nothing_heavy():
     ]
     done = subprocess.run(command, cwd=ROOT / "manifests/examples/hazardous", capture_output=True, text=True)
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.M))
-    assert "click" in imported and "cpu-limit-set" in done.stdout
-    assert imported & {"jsonschema", "multiprocessing", "subprocess", "flask"} == set()
+    assert "typing" in imported and "cpu-limit-set" in done.stdout
+    assert imported & {"click", "pathspec", "jsonschema", "multiprocessing", "subprocess", "flask"} == set()

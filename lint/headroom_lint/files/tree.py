@@ -14,7 +14,7 @@ class Listing(NamedTuple):
     """One directory's entries by name, sorted."""
 
     manifests: list[str]
-    directories: list[str]
+    directories: list[str]  # ignored ones too; see `Tree.directories_in`
     names: frozenset[str]  # every entry, ignored or not
     passed_over: list[tuple[str, str]]  # name and reason
     failure: str | None = None
@@ -71,7 +71,11 @@ class Tree:
             directory = pending.pop()
             listing = self.listing(directory)
             yield directory, listing
-            pending += (os.path.join(directory, name) for name in reversed(listing.directories))
+            pending += reversed(self.directories_in(directory))
+
+    def directories_in(self, directory: str) -> list[str]:
+        paths = (os.path.join(directory, name) for name in self.listing(directory).directories)
+        return [path for path in paths if not self._is_left_out(path, "/", directory)]
 
     def manifests_under(self, directory: str) -> Iterator[str]:
         for parent, listing in self.walk(directory):
@@ -80,6 +84,9 @@ class Tree:
     def manifests_in(self, directory: str) -> list[str]:
         return [os.path.join(directory, name) for name in self.listing(directory).manifests]
 
+    def _is_left_out(self, path: str, suffix: str, directory: str) -> bool:
+        return self.is_excluded(path, suffix) or _ignored(path, suffix, self._ignore_files_for(directory))
+
     def _list(self, directory: str) -> Listing:
         try:
             with os.scandir(directory) as scan:
@@ -87,22 +94,17 @@ class Tree:
         except OSError as error:
             return Listing([], [], frozenset(), [], f"the directory cannot be read: {(error.strerror or '').lower()}")
         listing = Listing([], [], frozenset(entry.name for entry in entries), [])
-        ignore_files = self._ignore_files_for(directory)
         for entry in entries:
-            is_directory = entry.is_dir(follow_symlinks=False)
-            linked_directory = entry.is_symlink() and os.path.isdir(entry.path)
-            if not (is_directory or linked_directory or entry.name.lower().endswith(MANIFEST_ENDINGS)):
+            if entry.name == ".git":
                 continue
-            suffix = "/" if is_directory or linked_directory else ""
-            if (
-                entry.name == ".git"
-                or self.is_excluded(entry.path, suffix)
-                or _ignored(entry.path, suffix, ignore_files)
-            ):
-                continue
-            if is_directory:
+            if entry.is_dir(follow_symlinks=False):
                 listing.directories.append(entry.name)
-            elif linked_directory:
+                continue
+            linked_directory = entry.is_symlink() and os.path.isdir(entry.path)
+            wanted = linked_directory or entry.name.lower().endswith(MANIFEST_ENDINGS)
+            if not wanted or self._is_left_out(entry.path, "/" if linked_directory else "", directory):
+                continue
+            if linked_directory:
                 listing.passed_over.append((entry.name, "link to a directory"))
             elif entry.is_file(follow_symlinks=False) or os.path.isfile(entry.path) or not os.path.exists(entry.path):
                 listing.manifests.append(entry.name)  # a broken link is reported when it is read
@@ -127,7 +129,7 @@ class Tree:
             names = [".gitignore"] if len(chain) > 1 else [os.path.join(".git", "info", "exclude"), ".gitignore"]
             lines = [line for name in names for line in text_or_empty(os.path.join(directory, name)).splitlines()]
             patterns = [line for line in lines if line.strip() and not line.startswith("#")]
-            own = [(directory, Globs(patterns, lenient=True))] if patterns else []
+            own = [(directory, Globs(patterns))] if patterns else []
             self._ignore_files[directory] = own + ([] if _ignored(directory, "/", above) else above)
         return self._ignore_files[directory]
 
