@@ -240,6 +240,7 @@ def test_keycloak():
         ("solrJavaMem: -Xms2g", "", 2048),
         ("solrJavaMem: '-Xmx${HEAP}'", "", None),
         ("solrJavaMem: -Xmx8g", "{name: SOLR_HEAP, value: 1g}", 1024),
+        ("solrJavaMem: -Xmx1g", "{name: SOLR_OPTS, value: -Xmx8g}", 1024),
     ],
 )
 def test_solr(spec, variables, heap):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from headroom_rules.kinds import Kind
-from headroom_rules.objects import Field, Resource, format_path, is_placeholder
+from headroom_rules.objects import Field, Resource, format_path, is_placeholder, value_at
 from headroom_rules.pod.model import Container, Role, Workload
 from headroom_rules.pod.operators.heaps import declared_options
 from headroom_rules.pod.operators.paths import Site, expand, follow
@@ -120,6 +120,10 @@ def _extra(workload: Workload, pods: Pods, field: Field, role: Role) -> Containe
 def _process(workload: Workload, pods: Pods, process: Process, site: Site) -> Container:
     lists = [field for field in site.candidates(process.env) if field.value]
     env = next((field for field in lists if "JAVA" in str(field.value)), None) or site.find(*process.env)
+    if process.heap and process.heap.overwrites and isinstance(env.value, list):
+        # The entry becomes null, so that the others keep their places.
+        kept = [None if value_at(entry, ("name",)) == process.heap.overwrites else entry for entry in env.value]
+        env = Field(kept, env.resource, env.path)
     container = Container(workload, site.container, name=process.name, env=_with_roles(env, process, site))
     if process.sizer:
         # These operators have no field that means what a container's `resources` means.

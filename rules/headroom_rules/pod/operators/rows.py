@@ -26,6 +26,7 @@ class Heap(NamedTuple):
     percent: int = 0  # of the memory limit
     cap: int = 0  # on that share, in MiB
     small_percent: int = 0  # the JVM's MinRAMPercentage
+    overwrites: str = ""  # a variable that the operator sets after those of the manifest
     unless_variables: tuple[str, ...] = ()  # each of these takes the place of the first flag
 
 

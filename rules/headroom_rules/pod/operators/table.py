@@ -88,6 +88,7 @@ _SOLR_HEAP = Heap(
     (Flag(("solrJavaMem",), default="-Xms1g -Xmx2g"), Flag(("solrOpts",))),
     family="solr",
     percent=25,
+    overwrites="SOLR_OPTS",
     unless_variables=("SOLR_HEAP", "SOLR_JAVA_MEM"),
 )
 _SOLR = Pods(
