@@ -24,6 +24,12 @@ MISSING, LOW = "node-reservation-missing", "node-reservation-low"
 BARE = kubelet_config("maxPods: 500")
 AUTO = kubelet_config(name="sizing", auto=True)
 INFRA = kubelet_config("maxPods: 500", pool="infra")
+
+
+def selecting(labels, **options):
+    return kubelet_config("maxPods: 500", machineConfigPoolSelector={"matchLabels": labels}, **options)
+
+
 SIZED = "pools: {worker: {cpus: 64, memory: 32Gi}}"
 
 
@@ -53,6 +59,10 @@ SIZED = "pools: {worker: {cpus: 64, memory: 32Gi}}"
         ([INFRA, AUTO, machine_pool("infra", roles=())], "", "error"),
         ([INFRA, AUTO], "", "warning"),
         ([INFRA, kubelet_config(name="sizing", pool="infra", auto=True)], "", ""),
+        ([INFRA, kubelet_config(name="sizing", pool="gpu", auto=True)], "", "error"),
+        ([selecting({"dense": "a"}), selecting({"sized": "a"}, name="sizing", auto=True)], "", "warning"),
+        ([selecting({"role": "a"}), selecting({"role": "b"}, name="sizing", auto=True)], "", "error"),
+        ([BARE, selecting({"sized": "a"}, name="sizing", auto=True)], "", "error"),
         ([kubelet_file()], "", "error"),
         ([kubelet_file("kubeReserved: {cpu: '0', memory: '0'}")], "", "error"),
         ([kubelet_file("kubeReserved: {memory: 1Gi}")], "", ""),

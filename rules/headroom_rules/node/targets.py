@@ -42,6 +42,14 @@ def is_empty(selector: Field) -> bool:
     return not (selector["matchLabels"].value or selector["matchExpressions"].value)
 
 
+def _exclusive(one: Field, other: Field) -> bool:
+    """Whether two selectors want different values of a label, or name different pools."""
+    first, second = (selector["matchLabels"].mapping or selector.mapping for selector in (one, other))
+    labels = (first.keys() & second.keys()) - {"matchExpressions", "matchLabels"}
+    names = {label for label in (*first, *second) if label.startswith(POOL_LABEL)}
+    return len(names) > 1 or any(first[label] != second[label] for label in labels)
+
+
 def node_roles(labels: Field) -> list[str]:
     roles = [key.removeprefix(NODE_ROLE_LABEL) for key in labels.mapping if key.startswith(NODE_ROLE_LABEL)]
     return ["master" if role == "control-plane" else role for role in roles]
@@ -97,6 +105,17 @@ class MachinePools:
         """`besides` leaves out the object being checked, and its stored version."""
         skipped = identity(besides) if besides else ""
         return [kubelet for kubelet, targets in self._applied if pool in targets and identity(kubelet) != skipped]
+
+    def reserving_for_unseen(self, besides: Kubelet) -> list[Kubelet]:
+        """Those that reserve for a pool out of sight, which may carry the labels that `besides` selects as well."""
+        return [
+            kubelet
+            for kubelet, targets in self._applied
+            if kubelet.reserves
+            and any(map(is_unseen, targets))
+            and identity(kubelet) != identity(besides)
+            and not _exclusive(selector_of(kubelet), selector_of(besides))
+        ]
 
     def worker_pools(self) -> set[str]:
         """Every pool outside the control plane, with those that only a selector tells of."""

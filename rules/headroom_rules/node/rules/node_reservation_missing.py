@@ -70,6 +70,14 @@ def _on_openshift(settings: KubeletSettings, bare: list[str]) -> Finding:
             effect="If it is the worker pool or builds on it, it has that pool's reservation; otherwise 500m and 1Gi.",
             at_most=Severity.WARNING,
         )
+    if all(map(is_unseen, bare)) and (rivals := pools.reserving_for_unseen(kubelet)):
+        return finding._replace(
+            problem="no reservation is stated for the selected pool, which is not in sight",
+            effect=f"If {rivals[0].resource} selects it too, it has that reservation; otherwise 500m and 1Gi.",
+            advice="put the MachineConfigPool in context, or " + finding.advice,
+            fix=NoFix("another object may already reserve for this pool"),
+            at_most=Severity.WARNING,
+        )
     if release is None and any(pool not in releases.CONTROL_PLANE_POOLS for pool in bare):
         since = series_name(releases.AUTO_SIZED_BY_DEFAULT_SINCE)
         exception = (
@@ -120,7 +128,7 @@ It stays silent when another KubeletConfig or a PerformanceProfile reserves for 
 that a custom pool builds on, and for settings that are laid over others: a patch, an ACM `musthave` template or a
 node class. It is a note when the configuration shows that the pool auto-sizes by default, through
 `cluster.pools.NAME.autoSizing` or a `cluster.openshift` of 4.21 or later. It is a warning when the selected pool is
-not in sight but the workers have a reservation.
+not in sight but the workers have a reservation, or an object whose selector could match the same pool has one.
 
 `--fix --unsafe-fixes` adds `autoSizingReserved: true`, which reboots the pool.
 """,
