@@ -221,6 +221,8 @@ def test_files_outside_the_overlay_need_the_option(tmp_path):
 FAILURES = {
     "nope.yaml: no such file": {PROD: "resources: [nope.yaml]"},
     'unknown field "resourcs"': {PROD: "resourcs: [s.yaml]"},
+    "failed: 'prod': invalid Kustomization": {PROD: "patches: [s.yaml]"},
+    "var 'HOST' cannot be mapped": {PROD: "vars: [{name: HOST, objref: {apiVersion: v1, kind: Service, name: a}}]"},
     "cycle detected": {PROD: "resources: [../prod]"},
     "missing metadata.name": {PROD: "resources: [s.yaml]", "prod/s.yaml": SECRET.replace("{name: s}", "{}")},
     "unknown anchor": {PROD: "resources: [s.yaml]", "prod/s.yaml": SECRET.replace("hunter", "*hunter")},

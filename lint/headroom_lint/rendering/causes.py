@@ -15,13 +15,14 @@ _LONGEST = 400
 _SHORTEST_MASKED = 4
 # What is quoted as a whole: a configuration, a patch, an object, or a value that has the wrong type or form.
 _DUMPS = (
+    (r"var '\{(\w+) [^']*\}'", r"var '\1'"),
     (r"(?s) with config: `.*\n`", ""),
     (r"(?s)\s*(?:\[patch: |map\[|(?<!interface )\{|`|literal sources \[).*?(, expected key=value|$)", rf" {_MASK}\1"),
     (r"(unknown anchor|iterate over|invalid value:?|cannot decode \S+) \S+", rf"\1 {_MASK}"),
 )
 # The steps that kustomize took on its way to the cause, and its second guess that a file is a directory.
 _DETOURS = (
-    r"(?s)^.*accumulati(?:ng resources from|on of path) (?='[^']*': )",
+    r"(?s)^.*(?:accumulati(?:ng resources from|on of path)|couldn't make target for path) (?='[^']*': )",
     r"': must build at directory: .*",
     r"evalsymlink failure on '[^']*' : lstat ",
     r"\s*Use --debug flag.*",
