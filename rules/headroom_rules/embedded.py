@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from headroom_rules import kinds
-from headroom_rules.objects import Field, Inside, Resource
+from headroom_rules.objects import Field, Inside, Resource, is_placeholder
 from headroom_rules.reading.documents import read_documents
+from headroom_rules.wording import quoted
 
 _ACM = "policy.open-cluster-management.io"
 _DEEPEST = 4
 _HELD_IN_CONFIG_MAPS = (kinds.KUBELET_CONFIG.key, kinds.KUBELET_CONFIGURATION.key, kinds.DESCHEDULER_POLICY.key)
+HOLD_TEXT = (kinds.CONFIG_MAP.key, (_ACM, "ConfigurationPolicy"))
+_STARTS_AS_OBJECT = r"(?:(?:#.*|---| *)\n)*(?:apiVersion|kind):"
+_HELD_KIND = r"""(?m)^kind: *["']?(?:KubeletConfig|KubeletConfiguration|DeschedulerPolicy)\b"""
+_MARKER_LINE = r"(?m)<%|^[ %@-]*[A-Z_]{3}[A-Z0-9_]*[ %@]*$"
 
 
 def with_embedded(resource: Resource, depth: int = 0) -> list[Resource]:
@@ -34,17 +40,42 @@ def documents_in(field: Field) -> list[Field]:
     ]
 
 
+def unreadable_in(resource: Resource) -> Iterator[tuple[Field, str]]:
+    """The strings that plainly hold an object that we check, but are not valid YAML, each with the cause."""
+    if resource.key == kinds.CONFIG_MAP.key:
+        # A script or a README may quote such an object, so the text must start as one.
+        fields = [
+            field
+            for field in _candidates(resource)
+            if re.match(_STARTS_AS_OBJECT, field.value) and re.search(_HELD_KIND, field.value)
+        ]
+    else:
+        fields = [resource.at("spec", "object-templates-raw")]
+    for field in fields:
+        text = field.text or ""
+        if is_placeholder(text) or re.search(_MARKER_LINE, text):
+            continue
+        if error := next((document.error for document in read_documents(text) if document.error), None):
+            line = text.count("\n", 0, error.offset) + 1
+            yield field, f"the text of {quoted(field.path[-1])} cannot be read at its line {line}: {error.cause}"
+
+
 def embedded_object(field: Field, *, fragment: bool = False) -> Resource:
     data: dict[str, Any] = field.mapping
     return Resource(data, source=field.resource.source, parent=field, fragment=fragment or field.resource.fragment)
 
 
-def _from_config_map(config_map: Resource) -> Iterator[Resource]:
+def _candidates(config_map: Resource) -> Iterator[Field]:
     data = config_map.data.get("data")
     for name, text in data.items() if isinstance(data, dict) else ():
         if isinstance(text, str) and ("KubeletConfig" in text or "DeschedulerPolicy" in text):
-            members = map(embedded_object, documents_in(config_map.at("data", name)))
-            yield from (member for member in members if member.key in _HELD_IN_CONFIG_MAPS)
+            yield config_map.at("data", name)
+
+
+def _from_config_map(config_map: Resource) -> Iterator[Resource]:
+    for field in _candidates(config_map):
+        members = map(embedded_object, documents_in(field))
+        yield from (member for member in members if member.key in _HELD_IN_CONFIG_MAPS)
 
 
 def _from_policy(policy: Resource) -> Iterator[Resource]:

@@ -40,6 +40,13 @@ FORMS = {
     "maven": POD.replace("1Gi", "@app.memory@"),
     "percent-marker": POD.replace("1Gi", "%MEMORY%"),
     "printf": POD.replace("name: api", "name: %s"),
+    "doubled-markers": POD.replace("1Gi", "%%MEMORY%%").replace("name: api", "name: @@NAME@@"),
+    "python-percent": POD.replace("1Gi", "%(memory)s"),
+    "format-string": POD.replace("1Gi", "{memory}").replace("name: app", "name: {name}"),
+    "format-string-and-text": POD.replace("1Gi", "{memory}Mi"),
+    "square-delimiters": POD.replace("1Gi", "[[ .memory ]]"),
+    "sed-marker": POD.replace("1Gi", "MEMORY_LIMIT"),
+    "quoted-marker": POD.replace("1Gi", '"{MEMORY}Mi"'),
     "foreign-tag": POD.replace("1Gi", "!Ref Memory"),
     "sops": POD.replace("1Gi", "ENC[AES256_GCM,data:x]") + "sops: {version: 3}\n",
     "template-in-a-string": POD.replace("name: api", "annotations:\n    a: |\n      {{- range .Alerts }}"),
@@ -80,6 +87,8 @@ BROKEN = {
     "special-space-after-colon": (POD.replace("image: ", "image:\xa0"), 8, "followed by a non-breaking"),
     "full-width-colon": (POD.replace("image: ", "image\uff1a"), 8, "full-width colon"),
     "ellipsis": (POD.replace("spec:", "...\nspec:"), 6, "already ended"),
+    "indented-start": ("# a pod\n  " + POD, 2, "first line is indented"),
+    "empty-version": (POD.replace("apiVersion: v1", "apiVersion:"), 1, "apiVersion is empty"),
     "reserved-character": (POD.replace("name: app", "name: @app"), 7, "starts with @ must be in quotes"),
     "wrong-group": (POD.replace("Pod", "Deployment"), 1, 'it is in "apps"'),
     "miscased-key": (POD.replace("apiVersion", "apiversion"), 1, 'should be "apiVersion"'),
@@ -120,6 +129,38 @@ def test_what_is_not_a_manifest_is_skipped_and_counted(tmp_path):
     write(tmp_path, SKIPPED)
     report = lint(tmp_path, *SKIPPED)
     assert (report["status"], report["findings"], report["summary"]["skipped"]) == (0, [], len(SKIPPED))
+
+
+def test_expressions_of_one_length_stay_apart(tmp_path):
+    labels = "name: {{ name }}\n  labels:\n    {{ one }}: a\n    {{ two }}: b"
+    write(tmp_path, {"a.yaml": POD.replace("name: api", labels)})
+    (finding,) = lint(tmp_path, "--select", "cpu-limit-set,duplicate-key")["findings"]
+    assert finding["rule"] == "cpu-limit-set"
+    assert "name" in finding["object"]["name"]
+
+
+POLICY = "apiVersion: descheduler/v1alpha2\nkind: DeschedulerPolicy\nprofiles:\n  - name: a\n plugins: {}\n"
+HOLDER = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  policy.yaml: |\n"
+
+
+@pytest.mark.parametrize(
+    ("holder", "text", "line"),
+    [
+        (HOLDER, POLICY, 5),
+        (HOLDER, "# ours\n---\n" + POLICY, 7),
+        (HOLDER, POLICY.replace("DeschedulerPolicy", "Other"), None),
+        (HOLDER, POLICY + "{{ if .more }}\n", None),
+        (HOLDER, POLICY + "MORE_PROFILES\n", None),
+        (HOLDER, f"cat > policy.yaml <<end\n---\n{POLICY}end\n", None),
+        (ACM.partition("|\n")[0] + "|\n", "- complianceType: musthave\n objectDefinition: {}\n", 2),
+        (ACM.partition("|\n")[0] + "|\n", "{{ range $a := .b }}\n- complianceType: musthave\n{{ end }}\n", None),
+    ],
+)
+def test_a_broken_object_inside_a_string_is_reported(tmp_path, holder, text, line):
+    write(tmp_path, {"a.yaml": holder + textwrap.indent(text, "    ")})
+    found = lint(tmp_path)["findings"]
+    assert [finding["rule"] for finding in found] == ["input-invalid"] * bool(line)
+    assert not line or f"at its line {line}:" in found[0]["message"]
 
 
 KUBELET_FILE = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 50\n"

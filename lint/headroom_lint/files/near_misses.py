@@ -41,7 +41,8 @@ def _misnamed(api_version: str, kind: str) -> NearMiss | None:
         # A custom resource may share a kind's name, so only a built-in or misspelt group is a slip.
         groups = _GROUPS[kind]
         if kind != "Service" and (group.lower() in _BUILT_IN_GROUPS or nearest(group, groups, cutoff=0.95)):
-            return NearMiss("apiVersion", f"there is no {kind} in the API group {quoted(group)}; {_home(groups[0])}")
+            written = f"the API group {quoted(group)}" if group else "the core API group"
+            return NearMiss("apiVersion", f"there is no {kind} in {written}; {_home(groups[0])}")
         return None
     in_group = [name for known_group, name in _CHECKED if known_group == group]
     meant = nearest(kind, in_group, cutoff=0.87) if in_group else None
@@ -83,5 +84,5 @@ def _headless(document: dict[str, Any]) -> NearMiss | None:
         if written != name:
             return NearMiss(written, f'the key {quoted(written)} should be "{name}"')
         if not isinstance(document[name], str):
-            return NearMiss(name, f"{name} must be a string")
+            return NearMiss(name, f"{name} is empty" if document[name] is None else f"{name} must be a string")
     return None

@@ -49,6 +49,9 @@ def read_error(error: yaml.YAMLError, text: str) -> ReadError:
     if "mapping values are not allowed" in problem:
         return ReadError("unexpected colon; check the indentation, or quote a value that holds `: `", offset)
     if "<document start>" in problem:
+        first = re.search(r"(?m)^(?!---)( *)[^\s#%]", text)
+        if first and len(first[1]) > len(indent):
+            return ReadError("the document's first line is indented further than a later one", first.end(1))
         return ReadError("the document has already ended here; is a `---` missing, or a `...` left in?", offset)
     if "cannot start any token" in problem and text[offset : offset + 1] in ("%", "@", "`"):
         return ReadError(f"a value that starts with {text[offset]} must be in quotes", offset)

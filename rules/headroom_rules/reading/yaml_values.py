@@ -1,5 +1,6 @@
 """Builds plain values straight from a YAML document's events."""
 
+import re
 from typing import Any
 
 import yaml
@@ -12,6 +13,8 @@ from headroom_rules.reading.yaml_events import Parser, read_error
 
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
 _VALUE_EVENTS = (ScalarEvent, MappingStartEvent, SequenceStartEvent, AliasEvent)
+# `{NAME}` and `[[ name ]]` happen to be valid YAML, but nobody means a collection by them.
+_MARKER = re.compile(r"(?<=[:-] )(?:\{[A-Za-z_][\w.]{0,200}\}|\[\[ [A-Za-z_.$][^][,\n]{0,200} \]\])")
 
 
 def build_yaml(text: str) -> tuple[Any, tuple[Path, ...]]:
@@ -41,6 +44,7 @@ def scalar_value(event: Any) -> Any:
 
 class _Builder:
     def __init__(self, text: str) -> None:
+        self._text = text
         self._next = Parser(text).get_event
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, how many values it holds, its depth
         self._aliased = 0
@@ -69,6 +73,8 @@ class _Builder:
             raise ReadError(TOO_DEEP, event.start_mark.index)
         else:
             value = self._mapping() if kind is MappingStartEvent else self._sequence()
+            if event.flow_style and _MARKER.match(self._text, event.start_mark.index):
+                value = UNKNOWN
         if event.anchor is not None:
             self._anchors[event.anchor] = (value, 0, 0)
         return value

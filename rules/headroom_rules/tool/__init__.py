@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from headroom_rules.embedded import HOLD_TEXT, unreadable_in
 from headroom_rules.findings import FileLine
 from headroom_rules.objects import Field
 from headroom_rules.rule import Scope, View
@@ -56,3 +57,6 @@ class Crash(View):
 def views(scope: Scope) -> Iterator[View]:
     for path in scope.resource.repeats:
         yield Repeat(scope, Field(None, scope.resource, path))
+    if scope.resource.key in HOLD_TEXT:
+        for field, cause in unreadable_in(scope.resource):
+            yield Defect(scope, field, cause)
