@@ -15,6 +15,7 @@ _GRAMMAR = re.compile(r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+)|([KMG
 # Far beyond any real size; keeps the arithmetic on hostile input cheap.
 _LONGEST_TEXT = 400
 _LARGEST_EXPONENT = 1000
+_LARGEST_DECIMAL = 10**100 * _NANO  # Kubernetes sets no bound, but a percentage of it must fit a float
 
 
 class Quantity(NamedTuple):
@@ -53,8 +54,7 @@ def parse_quantity(value: object) -> Quantity | None:
     power += 9 - len(fraction)
     scaled = digits * _BINARY.get(suffix, 1)
     nanos = scaled * 10**power if power >= 0 else ceil_div(scaled, 10**-power)
-    if suffix in _BINARY:
-        nanos = min(nanos, _LARGEST_BINARY)
+    nanos = min(nanos, _LARGEST_BINARY if suffix in _BINARY else _LARGEST_DECIMAL)
     return Quantity(-nanos if sign == "-" else nanos, suffix)
 
 

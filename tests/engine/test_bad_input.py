@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import random
+import re
 import time
 
 import pytest
@@ -128,3 +129,20 @@ def test_any_text_is_a_quantity_a_fault_or_a_placeholder(text, resource):
     reading = read_amount(text, resource)
     assert [reading.value is not None, bool(reading.refused), bool(reading.slip)].count(True) <= 1
     assert all(read_amount(meant, resource).refused is None for meant in reading.meant)
+
+
+HUGE = ["1e999999999", "9" * 390, "9" * 390 + "m", "9" * 390 + "%", 10**390, 1e308]
+
+
+@pytest.mark.parametrize("rule_id", registry.rule_ids())
+def test_no_number_is_too_large_for_the_arithmetic(rule_id, tmp_path):
+    rule = registry.get_rule(rule_id)
+    workspace = Workspace(load_config(rule.example_config, "config"), str(tmp_path))
+    documents = [resource.data for resource in resources(rule.bad)]
+    for holder, key in list(slots(documents)):
+        value = holder[key]
+        if key == "apiVersion" or isinstance(value, dict | list) or not re.search(r"\d", str(value)):
+            continue
+        for holder[key] in (*HUGE, re.sub(r"\d+", "9" * 390, str(value))):
+            assert_survives(workspace, "\n".join(map(json.dumps, documents)))
+        holder[key] = value
