@@ -24,6 +24,7 @@ docs: .venv/dev.done
 
 bench: .venv/dev.done tools
 	$(BIN)/python benchmarks/linter.py
+	$(BIN)/python benchmarks/cluster_dump.py
 	$(BIN)/python benchmarks/webhook.py
 	$(BIN)/python benchmarks/faults.py
 

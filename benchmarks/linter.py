@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from headroom_rules import registry
 
@@ -35,9 +35,9 @@ def tree_mib(pid: int) -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20 + sum(tree_mib(int(child)) for child in children)
 
 
-def run(command: list[str], cwd: Path, *, watch_memory: bool = False) -> Run:
+def run(command: list[str], cwd: Path, *, watch_memory: bool = False, stdin: BinaryIO | None = None) -> Run:
     started, peak = time.perf_counter(), 0.0
-    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, cwd=cwd, stdin=stdin, stdout=subprocess.DEVNULL)
     while watch_memory and process.poll() is None:
         peak = max(peak, tree_mib(process.pid))
         time.sleep(0.05)
