@@ -117,4 +117,5 @@ class Finding(NamedTuple):
 
 def full_message(problem: str, effect: str, advice: str) -> str:
     """One self-sufficient line."""
-    return " ".join(part for part in (f"{problem}.", effect, advice and f"Fix: {advice}.") if part)
+    sentence = problem if problem.endswith("?") else f"{problem}."
+    return " ".join(part for part in (sentence, effect, advice and f"Fix: {advice}.") if part)

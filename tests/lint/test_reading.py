@@ -63,7 +63,10 @@ SKIPPED = {
         "  name: api", "  name: api\n  labels:{{- if .a }}\n    a: b{{ end }}\n  x: y"
     ),
     "dollar-condition.yaml": "${{ if(a) }}\n" + POD + "${{ endif() }}\n",
+    "hyphens-in-a-marker.yaml": POD.replace("  name: api", "  name: api\n  MY-API_EXTRA-LABELS\n  namespace: a"),
     "sed-marker.yaml": POD.replace("  name: api", "  name: api\n  EXTRA_LABELS\n  namespace: a"),
+    "escaped-braces.yaml": POD.replace("name: api", 'name: "a {{ "{{" }} $labels.pod {{ "}}" }}"'),
+    "callout.yaml": POD.replace("resources:", "resources: <1>"),
     "tsconfig.json": '{\n // a kind comment\n "a": 1\n}',
     "stack.yaml": "Resources:\n  kind: !Sub [!Ref a, {b: !GetAtt c.d}]\n",
     "play.yaml": "- hosts: all\n  tasks:\n    - k8s: {definition: {apiVersion: v1, kind: Pod}}\n      x: !vault a\n",
@@ -123,6 +126,7 @@ def test_the_cause_is_named(report, name):
     (finding,) = (finding for finding in report["findings"] if finding["file"] == f"broken/{name}.yaml")
     assert (finding["rule"], finding["line"]) == ("input-invalid", BROKEN[name][1])
     assert BROKEN[name][2] in finding["message"]
+    assert "?." not in finding["message"]
 
 
 def test_what_is_not_a_manifest_is_skipped_and_counted(tmp_path):

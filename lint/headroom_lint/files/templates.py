@@ -8,9 +8,10 @@ from headroom_rules.reading.documents import Document
 _GO_TEMPLATE = r"\{\{-?[^{}\n]{0,200}(?:\.Values\b|\.Release\.|\.Chart\.|\.Files\.|\binclude \")"
 _CONTROL_LINE = (
     r"[ \t]*(?:- )?(?:\$?\{\{|\{#|%\{|\$[{(]?\w+[^:]*$)"  # an expression in place of a key
-    r"|[ \t]*(?:- )?(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+|__\w+__|%s|[%@]\w+[%@])(?:\|.*|[ \t]*)$"  # a marker for sed
+    r"|[ \t]*(?:- )?(?:[A-Z][A-Z0-9-]*_[A-Z0-9_-]+|__\w+__|%s|[%@]\w+[%@])(?:\|.*|[ \t]*)$"  # a marker for sed
     r"|.*(?:\{%|<%|\{\{\{|\{\{[- /](?!.*\}\}))"
-    r"|.*\{\{-? *(?:`|(?:if|else|end|range|with)\b)"
+    r"""|.*\{\{-? *(?:`|["'](?:\{\{|\}\})|(?:if|else|end|range|with)\b)"""
+    r"|[^#]*: <[0-9]{1,2}>[ \t]*$"  # an AsciiDoc callout, in a file that a manual includes
 )
 
 
