@@ -66,6 +66,19 @@ def test_the_jdk_is_read_from_the_image_name(image, jdk):
         ("apache/kafka:3.8.0", {"JAVA_TOOL_OPTIONS": "-Xmx3g"}, 1024),
         ("bitnami/kafka", {"KAFKA_HEAP_OPTS": "-Xmx2g", "KAFKA_OPTS": "-Xmx3g"}, 3072),
         ("confluentinc/cp-kafka-connect:7.7.0", {}, 2048),
+        ("confluentinc/cp-schema-registry:7.7.0", {"KAFKA_HEAP_OPTS": "-Da=b"}, 512),
+        ("confluentinc/cp-ksqldb-server:7.7.0", {}, 3072),
+        ("confluentinc/cp-ksql-server:5.4.0", {"KSQL_HEAP_OPTS": "-Xmx2g", "KSQL_OPTS": "-Xmx1g"}, 1024),
+        ("confluentinc/cp-kafka-rest", {"JAVA_TOOL_OPTIONS": "-Xmx2g"}, 256),
+        ("hazelcast/hazelcast:5.5", {"JAVA_OPTS": "-Da=b"}, 3278),
+        ("hazelcast/hazelcast:5.5", {"JAVA_OPTS": "-Xmx3g", "MAX_HEAP_SIZE": "2g"}, 2048),
+        ("hazelcast/hazelcast:4.2", {"JAVA_OPTS": "-XX:MaxRAMPercentage=50.0"}, 2048),
+        ("hazelcast/hazelcast:3.12", {"JAVA_OPTS": "-Xmx3g", "MAX_HEAP_SIZE": "2g"}, 3072),
+        ("hazelcast/hazelcast:3.12", {}, None),
+        ("nacos/nacos-server:v2.4.3", {"JAVA_OPT": "-Xmx3g", "JAVA_OPT_EXT": "-Xmx2g"}, 1024),
+        ("nacos/nacos-server:v3.0.0", {"JVM_XMX": "2g"}, 2048),
+        ("nacos/nacos-server:v3.0.0", {"JVM_XMS": "", "JVM_XMX": "", "JAVA_OPT": "-Xmx3g"}, 3072),
+        ("nacos/nacos-server:1.4.1", {}, None),
         ("zookeeper:3.4.14", {"JVMFLAGS": "-XX:MaxRAMPercentage=50.0"}, 2048),
         ("zookeeper:3.5.5", {}, 1000),
         ("zookeeper:3.9", {}, 1000),
@@ -142,6 +155,20 @@ def test_the_command_chooses_among_a_familys_scripts():
 )
 def test_a_flag_that_the_image_never_uses_is_ignored_and_no_error(image, env):
     assert verdicts(pod(image, env)) == ["jvm-option-ignored:warning"]
+
+
+@pytest.mark.parametrize(
+    ("image", "advice"),
+    [
+        ("apache/kafka", "move the flag to KAFKA_HEAP_OPTS"),
+        ("itzg/minecraft-server", "move the flag to JVM_OPTS"),
+        ("bitnami/zookeeper", "state the heap's size in ZOO_HEAP_SIZE"),
+        ("nacos/nacos-server", "state the heap's size in JVM_XMX"),
+    ],
+)
+def test_the_advice_names_a_variable_that_beats_the_images_default(image, advice):
+    (jvm,) = jvms(pod(image, {"JAVA_OPTS": "-Xmx3g"}))
+    assert [fault.advice for fault in jvm.settings.ignored] == [advice]
 
 
 def test_a_clash_with_an_images_default_is_only_a_warning():

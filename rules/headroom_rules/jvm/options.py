@@ -106,12 +106,12 @@ def _of_family(startup: Startup, launch: Launch, family: Family) -> Options:
     listed = {step.variable for step in family.steps}
     unread = [name for name in (*COMMON_VARIABLES, "JENKINS_OPTS") if name not in family.may_read]
     # The table lists what the script is known to read, which may not be everything.
-    others = {name: value for name, value in variables.items() if name not in listed and name not in unread}
+    kept = {name: value for name, value in variables.items() if name not in family.unsets}
+    others = {name: value for name, value in kept.items() if name not in listed and name not in unread}
     words = script.options(with_defaults=not operator_sizes)
     if not any(word.value.startswith("-Xmx") and not word.origin.assumed for word in words):
         words += [as_assumed(word) for word in guessed_options(others, launch.words, "")]
     words = [*defaults, *words, *declared]
-    kept = {name: value for name, value in variables.items() if name not in family.unsets}
     sized = None
     if family.sizer and not operator_sizes:
         stated = list(words)
@@ -185,7 +185,15 @@ def _note_unread(container: Container, launch: Launch, names: list[str], setting
         maximum = settings.flags.get("MaxHeapSize")
         # A shared ConfigMap or an image's ENV serves other commands too, and this one has a heap of its own.
         if _is_own(container, word) or maximum is None or maximum.word.origin.assumed:
-            steps = launch.family.steps if launch.family else ()
-            read = [step.variable for step in steps if step.variable and not step.flags and not step.unless]
-            advice = f"move the flag to {read[0] if read else 'JAVA_TOOL_OPTIONS'}"
-            settings.ignored.append(Fault(word, problem.format(name), advice))
+            settings.ignored.append(Fault(word, problem.format(name), _where_it_counts(launch.family)))
+
+
+def _where_it_counts(family: Family | None) -> str:
+    """A variable that is read before the script adds its default -Xmx would lose to it."""
+    advice = ""
+    for step in family.steps if family else ():
+        if step.default and "-Xmx" in step.flags:
+            advice = f"state the heap's size in {step.variable}"
+        elif step.variable and not step.flags and not step.unless and not advice.startswith("move"):
+            advice = f"move the flag to {step.variable}"
+    return advice or "move the flag to JAVA_TOOL_OPTIONS"

@@ -47,13 +47,23 @@ def _search_engine(name: str, variable: str, default: str) -> tuple[Step, ...]:
     )
 
 
-def _kafka(default: str) -> tuple[Step, ...]:
-    return (Step("KAFKA_HEAP_OPTS", default), *_variables("KAFKA_JVM_PERFORMANCE_OPTS KAFKA_JMX_OPTS KAFKA_OPTS"))
+def _kafka(default: str, prefix: str = "KAFKA") -> tuple[Step, ...]:
+    later = _variables(f"{prefix}_JVM_PERFORMANCE_OPTS {prefix}_JMX_OPTS {prefix}_OPTS")
+    return (Step(f"{prefix}_HEAP_OPTS", default), *later)
+
+
+def _confluent(name: str, images: str, programs: str, prefix: str, default: str) -> Family:
+    repositories = tuple(f"confluentinc/cp-{image}" for image in images.split())
+    return Family(name, repositories, f"{programs}|run|launch", _kafka(default, prefix))
 
 
 def _nexus(default: str, before: tuple[int, ...] = (), images: tuple[str, ...] = ()) -> Family:
     steps = (Step("INSTALL4J_ADD_VM_PARAMS", default),)
     return Family("nexus", images, r"nexus|start-nexus[\w-]*\.sh", steps, "unknown", before, empty_counts=True)
+
+
+def _nacos(default: str) -> tuple[Step, ...]:
+    return Step("JVM_XMS", default, "-Xms{}"), Step("JVM_XMX", default, "-Xmx{}")
 
 
 def _neo4j_heap(prefix: str, unless: tuple[str, ...]) -> Step:
@@ -93,6 +103,11 @@ _NEO4J = Family(
     may_read=_JAVA_OPTS,
     off_heap=("NEO4J_server_memory_pagecache_size", "NEO4J_dbms_memory_pagecache_size"),
 )
+_HAZELCAST = Family("hazelcast", (), r"hz start|hz-start|start-hazelcast\.sh", empty_counts=True)
+_HAZELCAST_OPTIONS = (Step("JAVA_OPTS_DEFAULT", "-XX:MaxRAMPercentage=80.0"), Step("JAVA_OPTS"))
+_HAZELCAST_SIZES = (Step("MIN_HEAP_SIZE", flags="-Xms{}"), Step("MAX_HEAP_SIZE", flags="-Xmx{}"))
+# JAVA_OPT_EXT is put after the jar.
+_NACOS = Family("nacos", (), r"docker-startup\.sh", unsets=("JAVA_OPT_EXT",), empty_counts=True, subcommands=True)
 _JDK_IMAGES = (
     "library/eclipse-temurin",
     "library/openjdk",
@@ -165,13 +180,13 @@ FAMILIES = (
     ),
     Family("kafka", (), _CONNECT, _kafka("-Xms256m -Xmx2g")),
     Family("kafka", (), _KAFKA_ZOOKEEPER, _kafka(_HALF_GIB)),
-    Family("kafka-zookeeper", ("confluentinc/cp-zookeeper",), _KAFKA_ZOOKEEPER + "|run|launch", _kafka(_HALF_GIB)),
-    Family(
-        "kafka-connect",
-        ("confluentinc/cp-kafka-connect", "confluentinc/cp-kafka-connect-base", "confluentinc/cp-server-connect"),
-        _CONNECT + "|run|launch",
-        _kafka("-Xms256m -Xmx2g"),
+    _confluent("kafka-zookeeper", "zookeeper", _KAFKA_ZOOKEEPER, "KAFKA", _HALF_GIB),
+    _confluent(
+        "kafka-connect", "kafka-connect kafka-connect-base server-connect", _CONNECT, "KAFKA", "-Xms256m -Xmx2g"
     ),
+    _confluent("kafka-rest", "kafka-rest", "kafka-rest-start", "KAFKAREST", "-Xmx256m"),
+    _confluent("ksqldb", "ksqldb-server ksql-server", "ksql-server-start|ksqldb-server", "KSQL", "-Xmx3g"),
+    _confluent("schema-registry", "schema-registry", "schema-registry-start", "SCHEMA_REGISTRY", "-Xmx512m"),
     Family("zookeeper", (), r"zkServer\.sh", _ZOOKEEPER_FLAGS, before=(3, 5)),
     Family("zookeeper", ("library/zookeeper",), r"zkServer\.sh", (_ZOOKEEPER_HEAP, *_ZOOKEEPER_FLAGS)),
     Family(
@@ -246,6 +261,13 @@ FAMILIES = (
             Step("SOLR_OPTS"),
         ),
     ),
+    _HAZELCAST._replace(steps=(*_HAZELCAST_SIZES, Step("JAVA_OPTS")), sizer="unknown", before=(4,)),
+    _HAZELCAST._replace(steps=_HAZELCAST_OPTIONS, before=(5,)),
+    _HAZELCAST._replace(
+        images=("hazelcast/hazelcast", "hazelcast/hazelcast-enterprise"), steps=_HAZELCAST_OPTIONS + _HAZELCAST_SIZES
+    ),
+    _NACOS._replace(steps=_nacos(""), sizer="unknown", before=(2,)),
+    _NACOS._replace(images=("nacos/nacos-server",), steps=(Step("JAVA_OPT"), *_nacos("1g"))),
     Family("jenkins", ("jenkins/jenkins",), r"jenkins\.sh", _variables("JAVA_OPTS JENKINS_JAVA_OPTS")),
     _nexus("-Xms1200m -Xmx1200m -XX:MaxDirectMemorySize=2g", before=(3, 24)),
     _nexus("-Xms2703m -Xmx2703m -XX:MaxDirectMemorySize=2703m", before=(3, 88)),
