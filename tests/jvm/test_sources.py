@@ -238,3 +238,15 @@ def test_the_annotation_leaves_sidecars_alone():
 def test_an_annotation_that_is_no_size_is_reported():
     assert "jvm-option-ignored:warning" in verdicts(pod(annotations={"kube-headroom/max-heap": "1512"}))
     assert verdicts(pod(annotations={"kube-headroom/max-heap": "${HEAP}"})) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("java -Xmx512m -jar prepare.jar; load.py", []),
+        ("java -Xmx512m -jar prepare.jar; echo done", ["jvm-option-ignored:warning"]),
+        ("wait-for.sh db; java -jar app.jar", ["jvm-option-ignored:warning"]),
+    ],
+)
+def test_a_variable_may_be_for_another_program_of_the_script(script, expected):
+    assert verdicts(pod(env={"JAVA_OPTS": "-Xmx2g"}, command=["sh", "-c", script])) == expected

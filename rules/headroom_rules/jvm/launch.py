@@ -16,3 +16,4 @@ class Launch(NamedTuple):
     family: Family | None = None
     wrapped: bool = False  # an unknown program starts it, and may pass on other variables
     certain: bool = True
+    beside_unknown: bool = False  # its script also runs a program that we do not know

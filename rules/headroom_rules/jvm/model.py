@@ -198,7 +198,10 @@ def _as_written(container: Container) -> Jvm | None:
         return None
     launches = startup.launches()
     if len(launches) > 1:
-        launches = ([launch for launch in launches if launch.is_java or launch.family] or launches)[-_MOST_LAUNCHES:]
+        known = [launch for launch in launches if launch.is_java or launch.family]
+        if len(known) < len(launches):
+            known = [launch._replace(beside_unknown=True) for launch in known]
+        launches = (known or launches)[-_MOST_LAUNCHES:]
     jvms = [(launch, Jvm(container, found)) for launch in launches if (found := options_of(startup, launch)).is_jvm]
     if not jvms:
         return None

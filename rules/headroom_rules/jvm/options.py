@@ -75,6 +75,8 @@ def _of_java(startup: Startup, launch: Launch) -> Options:
     if unexpanded:
         advice = "run the command through sh -c, or put the options in JAVA_TOOL_OPTIONS"
         settings.refusals.append(Fault(unexpanded, "with no shell, a $VARIABLE is taken for the main class", advice))
+    elif launch.beside_unknown and "MaxHeapSize" in settings.flags:
+        pass  # this JVM has a heap of its own, so the variables may be for the other program
     elif not launch.wrapped and not settings.gaps:
         names = [name for name in variables if OPTIONS in shapes_of(name) and not name.startswith(("MAVEN", "GRADLE"))]
         _note_unread(
