@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 import subprocess
 import sys
 
@@ -65,7 +66,10 @@ def test_examples_show_as_intended():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_linting_one_manifest_imports_nothing_heavy():
+def test_linting_one_manifest_imports_nothing_heavy(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    for name in (".gitignore", "manifests/examples/hazardous/cpu-limit.yaml"):
+        shutil.copy(ROOT / name, tmp_path)
     command = [
         sys.executable,
         "-X",
@@ -75,7 +79,7 @@ def test_linting_one_manifest_imports_nothing_heavy():
         "lint",
         "cpu-limit.yaml",
     ]
-    done = subprocess.run(command, cwd=ROOT / "manifests/examples/hazardous", capture_output=True, text=True)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.M))
     assert "typing" in imported and "cpu-limit-set" in done.stdout
     assert imported & {"click", "pathspec", "jsonschema", "multiprocessing", "subprocess", "flask"} == set()
