@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from headroom_rules.findings import Finding, Severity
+from headroom_rules.findings import Finding, Severity, full_message
 from headroom_rules.wording import counted, printable
 from headroom_webhook import verdict as verdicts
 from headroom_webhook.review import API_VERSION
@@ -90,8 +90,8 @@ def _warnings(rulings: Sequence[Ruling]) -> list[str]:
 
 def _warning(finding: Finding, action: str) -> str:
     why = f" ({_WHY_ADMITTED[action]})" if action in _WHY_ADMITTED else ""
-    fix = f" Fix: {finding.advice}." if finding.advice else ""
-    return _cut(f"{_label(finding)} {finding.problem}.{fix}", LONGEST_WARNING - len(why)) + why
+    message = full_message(finding.problem, "", finding.advice)
+    return _cut(f"{_label(finding)} {message}", LONGEST_WARNING - len(why)) + why
 
 
 def _annotations(verdict: Verdict) -> dict[str, str]:
