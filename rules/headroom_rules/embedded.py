@@ -16,7 +16,7 @@ _DEEPEST = 4
 _HELD_IN_CONFIG_MAPS = (kinds.KUBELET_CONFIG.key, kinds.KUBELET_CONFIGURATION.key, kinds.DESCHEDULER_POLICY.key)
 HOLD_TEXT = (kinds.CONFIG_MAP.key, (_ACM, "ConfigurationPolicy"))
 _STARTS_AS_OBJECT = r"(?:(?:#.*|---| *)\n)*(?:apiVersion|kind):"
-_HELD_KIND = r"""(?m)^kind: *["']?(?:KubeletConfig|KubeletConfiguration|DeschedulerPolicy)\b"""
+_HELD_KIND = rf"""(?m)^kind: *["']?(?:{"|".join(kind for _, kind in _HELD_IN_CONFIG_MAPS)})\b"""
 _MARKER_LINE = r"(?m)<%|^[ %@-]*[A-Z_]{3}[A-Z0-9_]*[ %@]*$"
 
 
