@@ -113,6 +113,12 @@ class Jvm(View):
         return f"{flag}, which follows {self.follows}" if self.follows else flag
 
     @property
+    def size_is_assumed(self) -> bool:
+        """Of the process size where a script budgets one, and otherwise of the heap."""
+        size = self.options.budget_text
+        return size.origin.assumed if size else self.assumed
+
+    @property
     def overhead_floor(self) -> int:
         """The least that the JVM needs beyond a full heap."""
         if self.parts:

@@ -32,7 +32,7 @@ def check(jvm: Jvm) -> Iterator[Finding]:
         related=related,
         facts=memory_facts(jvm) | {"overhead_floor_bytes": jvm.overhead_floor},
         fix=fix,
-        lowered=stated_size.origin.assumed if stated_size else jvm.assumed,
+        lowered=jvm.size_is_assumed,
         excess=least_use(jvm) - (limit.value or 0),
         depends_on=context_kinds(jvm, stated_size or jvm.word),
     )

@@ -32,7 +32,7 @@ def check(jvm: Jvm) -> Iterator[Finding]:
         related=places_of(stated_size or jvm.word, "the process size" if stated_size else "this sets the heap"),
         facts=memory_facts(jvm) | {"needed_bytes": need.total},
         fix=fix,
-        lowered=stated_size.origin.assumed if stated_size else jvm.assumed,
+        lowered=jvm.size_is_assumed,
         excess=need.total - request.value,
         depends_on=context_kinds(jvm, stated_size or jvm.word),
     )
